@@ -1,0 +1,54 @@
+TOOLS := $(CURDIR)/.tools
+TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
+PYTHON ?= python3
+
+# The CLI carries this module, and the tests run these programs.
+export A2A_DEFEND_WASM := $(TARGET)/wasm32-wasip1/wasm/a2a_defend_filter.wasm
+export A2A_DEFEND_ENVOY ?= $(TOOLS)/bin/envoy
+export A2A_DEFEND_PYTHON := $(TOOLS)/venv/bin/python
+
+.PHONY: build module setup test demo bench lint generate
+.NOTPARALLEL:
+
+build: module
+	cargo build --locked --release --package a2a-defend-cli
+	mkdir -p dist
+	install -m 644 "$(A2A_DEFEND_WASM)" dist/a2a-defend.wasm
+	install "$(TARGET)/release/a2a-defend" dist/a2a-defend
+
+module:
+	tools/install-wasm-target
+	cargo build --locked --profile wasm --target wasm32-wasip1 --package a2a-defend-filter
+
+setup: .tools/sdk-installed .tools/bin/envoy
+
+.tools/sdk-installed: demo/requirements.txt
+	$(PYTHON) -m venv .tools/venv
+	.tools/venv/bin/pip install -q --disable-pip-version-check -r $<
+	touch $@
+
+.tools/bin/envoy: | .tools/sdk-installed
+	tools/install-envoy .tools
+
+test: setup build
+	cargo test --locked --package a2a-defend --package a2a-defend-e2e
+
+demo: setup build
+	cargo run --locked --quiet --package a2a-defend-e2e --bin demo
+
+bench: setup build
+	cargo run --locked --quiet --release --package a2a-defend-e2e --bin bench -- $(CASES)
+
+lint: setup module
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy --locked --target wasm32-wasip1 --package a2a-defend-filter --package a2a-defend -- -D warnings
+	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps --package a2a-defend
+	.tools/venv/bin/pip install -q --disable-pip-version-check -r tools/lint-requirements.txt
+	.tools/venv/bin/ruff check .
+	.tools/venv/bin/ruff format --check .
+	.tools/venv/bin/mypy demo
+
+# Rewrites the files that tests hold equal to the code: envoy/ and docs/reason-codes.md.
+generate: setup build
+	A2A_DEFEND_REGENERATE=1 cargo test --locked --package a2a-defend-e2e generated

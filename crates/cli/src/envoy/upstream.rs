@@ -1,0 +1,89 @@
+//! The agent behind the proxy.
+
+use crate::policy_file::Draft;
+use a2a_defend::policy::{JSONRPC_PATHS, REST_PREFIXES};
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+use std::path::PathBuf;
+use std::str::FromStr;
+use url::{Host, Position, Url};
+
+#[derive(clap::Args)]
+pub struct UpstreamArgs {
+    /// Trust these certificates (PEM) for an https agent [default: $SSL_CERT_FILE, or the system's]
+    #[arg(long, value_name = "FILE")]
+    upstream_ca: Option<PathBuf>,
+}
+
+impl UpstreamArgs {
+    /// The certificates that an https agent is verified against. There is no way to skip that.
+    pub fn trusted_ca(&self, upstream: &Upstream) -> Result<Option<PathBuf>> {
+        ensure!(
+            upstream.is_https() || self.upstream_ca.is_none(),
+            "--upstream-ca needs an https upstream"
+        );
+        let bundle = || self.upstream_ca.clone().or_else(|| openssl_probe::probe().cert_file);
+        let required =
+            || bundle().context("this system has no CA bundle; give one with --upstream-ca");
+        upstream.is_https().then(required).transpose()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Upstream(Url);
+
+impl FromStr for Upstream {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.parse::<a2a_defend::checks::card::Origin>()?;
+        Url::parse(text).map(Self).map_err(|_| "expected a URL")
+    }
+}
+
+impl Upstream {
+    pub fn url(&self) -> &Url {
+        &self.0
+    }
+
+    pub fn is_https(&self) -> bool {
+        self.0.scheme() == "https"
+    }
+
+    pub fn is_named(&self) -> bool {
+        matches!(self.0.host(), Some(Host::Domain(_)))
+    }
+
+    /// The name or address, without brackets.
+    pub fn host(&self) -> &str {
+        self.0.host_str().unwrap_or_default().trim_matches(['[', ']'])
+    }
+
+    pub fn port(&self) -> u16 {
+        self.0.port_or_known_default().unwrap_or_default()
+    }
+
+    pub fn authority(&self) -> &str {
+        &self.0[Position::BeforeHost..Position::AfterPort]
+    }
+
+    /// The path below which the agent is mounted; empty for the root.
+    pub fn mount(&self) -> &str {
+        self.0.path().trim_end_matches('/')
+    }
+
+    /// A mounted agent is reached both with and without its path, so the filter has to know both.
+    pub fn add_endpoints(&self, draft: &mut Draft) {
+        if self.mount().is_empty() {
+            return;
+        }
+        for (key, default) in [("jsonrpc", JSONRPC_PATHS), ("rest", REST_PREFIXES)] {
+            let listed = draft.document()["endpoints"][key].as_array();
+            let paths = listed
+                .map_or(default.to_vec(), |paths| paths.iter().filter_map(Value::as_str).collect());
+            let mounted: Vec<Value> =
+                paths.iter().map(|path| format!("{}{path}", self.mount()).into()).collect();
+            draft.extend(&["endpoints", key], default, mounted);
+        }
+    }
+}

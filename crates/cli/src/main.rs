@@ -1,0 +1,57 @@
+//! The `a2a-defend` command.
+
+mod commands;
+mod envoy;
+mod output;
+mod policy_file;
+mod serve;
+mod state;
+
+use clap::{Parser, Subcommand};
+use std::process::ExitCode;
+
+/// The security layer for the Agent2Agent (A2A) protocol.
+///
+/// Exit status: 0 for allow or warn, 1 for a refusal or a failed check, 2 for usage or I/O errors.
+#[derive(Parser)]
+#[command(name = "a2a-defend", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run Envoy with the filter in front of one agent
+    Serve(serve::Args),
+    /// Print a capability token
+    Token(commands::token::Args),
+    /// Make an Ed25519 key and print its public half
+    Keygen(commands::keygen::Args),
+    /// Give the filter's verdict on a request, offline
+    Inspect(commands::inspect::Args),
+    /// Give the filter's verdict on a webhook or file URL, offline
+    CheckUrl(commands::check_url::Args),
+    /// Work with policy files
+    #[command(subcommand)]
+    Policy(commands::policy::Command),
+    /// Print deployment files
+    #[command(subcommand)]
+    Manifests(commands::manifests::Command),
+}
+
+fn main() -> ExitCode {
+    let result = match Cli::parse().command {
+        Command::Serve(args) => serve::run(args),
+        Command::Token(args) => commands::token::run(args),
+        Command::Keygen(args) => commands::keygen::run(args),
+        Command::Inspect(args) => commands::inspect::run(args),
+        Command::CheckUrl(args) => commands::check_url::run(args),
+        Command::Policy(command) => commands::policy::run(command),
+        Command::Manifests(command) => commands::manifests::run(command),
+    };
+    result.unwrap_or_else(|error| {
+        output::notice(format_args!("error: {error:#}"));
+        ExitCode::from(2)
+    })
+}

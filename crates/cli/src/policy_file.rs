@@ -1,0 +1,162 @@
+//! Policy files: YAML or JSON, with keys by file name, turned into the JSON that the filter takes.
+
+use crate::state::{self, ISSUER};
+use a2a_defend::Policy;
+use a2a_defend::jose::PublicKey;
+use a2a_defend::json::without_bom;
+use a2a_defend::policy::{PolicyError, PolicyErrors};
+use anyhow::Result;
+use serde_json::{Value, json};
+use std::path::{Path, PathBuf};
+
+/// The options of every command that takes a policy.
+#[derive(clap::Args)]
+pub struct PolicyArgs {
+    /// The policy, in YAML or JSON
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
+    /// Refuse on warnings too, in every phase
+    #[arg(long, conflicts_with = "permissive")]
+    strict: bool,
+    /// Refuse nothing and record everything, in every phase
+    #[arg(long)]
+    permissive: bool,
+}
+
+impl PolicyArgs {
+    pub fn read(&self) -> Result<Draft> {
+        let mut draft =
+            self.policy.as_deref().map_or_else(|| Ok(Draft::of(json!({}))), Draft::read)?;
+        if self.strict || self.permissive {
+            draft.set(&["mode"], json!(if self.strict { "strict" } else { "permissive" }));
+            draft.set(&["phases"], Value::Null);
+        }
+        Ok(draft)
+    }
+}
+
+/// A policy document that commands can still add to.
+#[derive(Clone)]
+pub struct Draft {
+    document: Value,
+    errors: PolicyErrors,
+}
+
+impl Draft {
+    fn of(document: Value) -> Self {
+        Self { document, errors: PolicyErrors::default() }
+    }
+
+    /// Fails only if the file cannot be read. Faults in it come out of [`Self::compile`].
+    pub fn read(path: &Path) -> Result<Self> {
+        let mut draft = Self::of(json!({}));
+        match parse(&state::read(path)?) {
+            Ok(Value::Null) => {}
+            Ok(document) => draft.document = document,
+            Err(why) => draft.errors.0.push(PolicyError::new("", why)),
+        }
+        inline_key_files(&mut draft.document, "", path.parent().unwrap_or(path), &mut draft.errors);
+        Ok(draft)
+    }
+
+    pub fn document(&self) -> &Value {
+        &self.document
+    }
+
+    /// The value at `path`, made on the way. `None` if a section is not a mapping, which
+    /// [`Self::compile`] reports.
+    fn entry(&mut self, path: &[&str]) -> Option<&mut Value> {
+        path.iter().try_fold(&mut self.document, |section, key| {
+            (section.is_object() || section.is_null()).then(|| &mut section[key])
+        })
+    }
+
+    pub fn set(&mut self, path: &[&str], value: Value) {
+        if let Some(entry) = self.entry(path) {
+            *entry = value;
+        }
+    }
+
+    /// Adds to a list, which starts as `default` if the policy leaves it out.
+    pub fn extend(
+        &mut self,
+        path: &[&str],
+        default: &[&str],
+        items: impl IntoIterator<Item = Value>,
+    ) {
+        for item in items {
+            let Some(entry) = self.entry(path) else { return };
+            if entry.is_null() {
+                *entry = json!(default);
+            }
+            if let Some(list) = entry.as_array_mut().filter(|list| !list.contains(&item)) {
+                list.push(item);
+            }
+        }
+    }
+
+    pub fn has_issuers(&self) -> bool {
+        !self.document["tokens"]["issuers"].is_null()
+    }
+
+    /// Trusts `key` to issue tokens, unless the policy names its own issuers.
+    pub fn default_issuer(&mut self, key: impl FnOnce() -> Result<PublicKey>) -> Result<()> {
+        if !self.has_issuers() {
+            self.set(&["tokens", "issuers"], json!([{"name": ISSUER, "keys": [key()?.to_jwk()]}]));
+        }
+        Ok(())
+    }
+
+    /// Like [`Self::default_issuer`], for commands that verify no token and so should leave no key behind.
+    pub fn throwaway_issuer(&mut self) -> Result<()> {
+        self.default_issuer(|| Ok(state::new_key()?.public_key().clone()))
+    }
+
+    pub fn compile(&self) -> Result<Policy, PolicyErrors> {
+        let mut errors = self.errors.clone();
+        match Policy::from_value(self.document.clone()) {
+            Ok(policy) if errors.0.is_empty() => return Ok(policy),
+            Ok(_) => {}
+            Err(more) => {
+                more.0.into_iter().for_each(|error| errors.add(&error.path, error.message))
+            }
+        }
+        Err(errors)
+    }
+}
+
+/// JSON is YAML, so one parser reads both.
+fn parse(file: &[u8]) -> Result<Value, String> {
+    let text = str::from_utf8(without_bom(file))
+        .map_err(|_| "the file is not UTF-8 text; save it as UTF-8")?;
+    serde_saphyr::from_str(text).map_err(|error| error.without_snippet().to_string())
+}
+
+/// Replaces each `{file: PATH}` in a list of keys with the keys in that file.
+fn inline_key_files(value: &mut Value, path: &str, directory: &Path, errors: &mut PolicyErrors) {
+    match value {
+        Value::Object(members) => {
+            for (key, member) in members {
+                let separator = if path.is_empty() { "" } else { "." };
+                inline_key_files(member, &format!("{path}{separator}{key}"), directory, errors);
+            }
+        }
+        Value::Array(items) => {
+            for (index, item) in items.iter_mut().enumerate() {
+                let here = format!("{path}[{index}]");
+                let names_file = path.ends_with(".keys")
+                    && item.as_object().is_some_and(|entry| entry.len() == 1);
+                match item["file"].as_str().filter(|_| names_file) {
+                    None => inline_key_files(item, &here, directory, errors),
+                    Some(file) => match state::read_public_keys(&directory.join(file)) {
+                        Ok(keys) => {
+                            *item = json!({"keys": keys.iter().map(PublicKey::to_jwk).collect::<Value>()})
+                        }
+                        Err(error) => errors.add(&here, format_args!("{error:#}")),
+                    },
+                }
+            }
+        }
+        _ => {}
+    }
+}

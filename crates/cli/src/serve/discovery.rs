@@ -1,0 +1,120 @@
+//! Reads the agent's card at start-up, to learn its endpoints and to warn of trouble early.
+
+use crate::envoy::Upstream;
+use crate::output::notice;
+use crate::policy_file::Draft;
+use crate::state;
+use a2a_defend::a2a::Endpoints;
+use a2a_defend::checks::card::{self, Interface, Origin};
+use a2a_defend::policy::{JSONRPC_PATHS, REST_PREFIXES};
+use a2a_defend::{Decision, Policy};
+use anyhow::{Context, Result, ensure};
+use reqwest::{Certificate, Client, StatusCode, redirect};
+use std::net::SocketAddr;
+use std::path::Path;
+use std::time::{Duration, UNIX_EPOCH};
+
+/// What a card that the policy accepts declares. Empty if there is no such card.
+#[derive(Default)]
+pub struct Discovered {
+    interfaces: Vec<Interface>,
+    is_signed: bool,
+}
+
+/// An agent that is not up yet is no reason not to start, so only local faults are errors.
+pub async fn discover(
+    upstream: &Upstream,
+    trusted_ca: Option<&Path>,
+    policy: &Policy,
+) -> Result<Discovered> {
+    let roots = match trusted_ca {
+        Some(path) => Certificate::from_pem_bundle(&state::read(path)?)
+            .ok()
+            .filter(|roots| !roots.is_empty())
+            .with_context(|| format!("{} holds no PEM certificates", path.display()))?,
+        None => Vec::new(),
+    };
+    // Envoy uses no proxy and follows no redirect either.
+    let client =
+        Client::builder().tls_certs_only(roots).no_proxy().redirect(redirect::Policy::none());
+    let client = client.timeout(Duration::from_secs(10)).build()?;
+    let bytes = match fetch(&client, upstream, policy.limits.max_card_bytes).await {
+        Ok(bytes) => bytes,
+        Err(error) => {
+            notice(format_args!(
+                "warning: cannot read the agent's card, so only the policy's endpoints are known: {error:#}"
+            ));
+            return Ok(Discovered::default());
+        }
+    };
+    let assessment = policy.cards.assess(&bytes, UNIX_EPOCH.elapsed()?.as_secs());
+    for finding in assessment.findings {
+        match policy.modes.decide(finding.code) {
+            Decision::Allow => {}
+            Decision::Warn => notice(format_args!("warning: {finding}")),
+            Decision::Deny => {
+                notice(format_args!(
+                    "warning: clients will be refused the agent's card: {finding}"
+                ));
+                return Ok(Discovered::default());
+            }
+        }
+    }
+    let is_signed = assessment.signed_interfaces.is_some();
+    Ok(Discovered { interfaces: card::interfaces(&bytes), is_signed })
+}
+
+async fn fetch(client: &Client, upstream: &Upstream, limit: usize) -> Result<Vec<u8>> {
+    let get = |name| {
+        client
+            .get(format!("{}/.well-known/{name}", upstream.url().as_str().trim_end_matches('/')))
+            .send()
+    };
+    let mut reply = get("agent-card.json").await?;
+    if reply.status() == StatusCode::NOT_FOUND {
+        reply = get("agent.json").await?;
+    }
+    ensure!(reply.status() == StatusCode::OK, "the agent answered {}", reply.status());
+    let mut body = Vec::new();
+    while let Some(chunk) = reply.chunk().await? {
+        body.extend(chunk);
+        ensure!(body.len() <= limit, "the card is over {limit} bytes");
+    }
+    Ok(body)
+}
+
+impl Discovered {
+    pub fn add_endpoints(&self, draft: &mut Draft) {
+        for (binding, key, default) in
+            [("JSONRPC", "jsonrpc", JSONRPC_PATHS), ("HTTP+JSON", "rest", REST_PREFIXES)]
+        {
+            let declared = self
+                .interfaces
+                .iter()
+                .filter(|interface| interface.binding.eq_ignore_ascii_case(binding));
+            let paths =
+                declared.filter_map(|interface| Some(interface.absolute_url()?.path().to_owned()));
+            // An odd path in a card must not keep the policy from loading.
+            let usable = paths.filter(|path| Endpoints::normal_path(path).is_ok());
+            draft.extend(&["endpoints", key], default, usable.map(Into::into));
+        }
+    }
+
+    pub fn warn_if_elsewhere(&self, policy: &Policy, listening: SocketAddr) {
+        let origin = policy
+            .cards
+            .public_url
+            .clone()
+            .or_else(|| format!("http://{listening}").parse::<Origin>().ok());
+        let elsewhere = |interface: &&Interface| {
+            self.is_signed && !origin.as_ref().is_some_and(|o| o.serves(interface))
+        };
+        if let Some(Interface { url, .. }) = self.interfaces.iter().find(elsewhere) {
+            notice(format_args!(
+                "warning: the agent's signed card points elsewhere, to {url:?}, and cannot be rewritten. Clients \
+                 that follow it go round the proxy. Sign a card with the proxy's address, or give --public-url \
+                 if that address does lead here."
+            ));
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! `serve`: Envoy with the filter, in front of one agent.
+
+mod discovery;
+mod verdict_log;
+
+use crate::envoy::{self, Bootstrap, Envoy, Upstream, UpstreamArgs};
+use crate::output::notice;
+use crate::policy_file::{Draft, PolicyArgs};
+use crate::state::{self, StateDir};
+use anyhow::{Context, Result, bail};
+use std::fs;
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use tokio::signal::unix::{SignalKind, signal};
+
+const MODULE: &[u8] = include_bytes!(env!("MODULE_PATH"));
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where clients connect, such as 127.0.0.1:8080
+    #[arg(long, value_name = "ADDR", value_parser = socket_address)]
+    listen: SocketAddr,
+    /// The agent's http or https URL
+    #[arg(long, value_name = "URL")]
+    upstream: Upstream,
+    #[command(flatten)]
+    upstream_args: UpstreamArgs,
+    /// Accept only cards signed by a key in this file (PEM, JWK or JWKS); may be repeated
+    #[arg(long, value_name = "FILE")]
+    card_public_key: Vec<PathBuf>,
+    /// The address that cards give out [default: the one that each client asked for]
+    #[arg(long, value_name = "URL")]
+    public_url: Option<String>,
+    #[command(flatten)]
+    policy: PolicyArgs,
+    /// Serve Prometheus metrics at http://ADDR/metrics
+    #[arg(long, value_name = "ADDR", value_parser = socket_address)]
+    metrics_listen: Option<SocketAddr>,
+    /// Envoy's worker threads [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    workers: Option<u16>,
+    /// The Envoy to run [default: envoy, from PATH]
+    #[arg(long, value_name = "PATH", env = "A2A_DEFEND_ENVOY")]
+    envoy: Option<PathBuf>,
+    /// Print each verdict's record, as a line of JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    state: StateDir,
+}
+
+fn socket_address(text: &str) -> Result<SocketAddr> {
+    let first = text.to_socket_addrs().ok().and_then(|addresses| addresses.min());
+    first.context("expected HOST:PORT, such as 127.0.0.1:8080")
+}
+
+impl Args {
+    fn draft(&self) -> Result<Draft> {
+        let mut draft = self.policy.read()?;
+        for file in &self.card_public_key {
+            draft.extend(
+                &["cards", "keys"],
+                &[],
+                state::read_public_keys(file)?.iter().map(|key| key.to_jwk()),
+            );
+        }
+        if let Some(url) = &self.public_url {
+            draft.set(&["cards", "public_url"], url.as_str().into());
+        }
+        self.upstream.add_endpoints(&mut draft);
+        draft.default_issuer(|| Ok(self.state.issuer_key()?.public_key().clone()))?;
+        Ok(draft)
+    }
+}
+
+#[tokio::main]
+pub async fn run(args: Args) -> Result<ExitCode> {
+    let stop_requested = stop_signal()?;
+    tokio::pin!(stop_requested);
+
+    let mut draft = args.draft()?;
+    let policy = draft.compile()?;
+    let program = envoy::locate(args.envoy)?;
+    let trusted_ca = args.upstream_args.trusted_ca(&args.upstream)?;
+    let card = tokio::select! {
+        card = discovery::discover(&args.upstream, trusted_ca.as_deref(), &policy) => card?,
+        () = &mut stop_requested => return Ok(ExitCode::SUCCESS),
+    };
+    card.add_endpoints(&mut draft);
+
+    let run_dir =
+        tempfile::Builder::new().prefix("a2a-defend-").permissions(owner_only()).tempdir()?;
+    let [module, config, admin_socket] =
+        ["module.wasm", "envoy.json", "admin"].map(|name| run_dir.path().join(name));
+    fs::write(&module, MODULE)?;
+    let bootstrap = Bootstrap {
+        listen: args.listen,
+        upstream: &args.upstream,
+        trusted_ca,
+        module,
+        admin_socket: Some(admin_socket.clone()),
+        metrics_listen: args.metrics_listen,
+    };
+    fs::write(&config, bootstrap.render(&draft)?.to_string())?;
+
+    let (mut envoy, access_log) = Envoy::start(&program, &config, args.workers)?;
+    let printer = tokio::spawn(verdict_log::print(access_log, args.json));
+    let serving = async {
+        let address = envoy.ready(&admin_socket).await?;
+        card.warn_if_elsewhere(&policy, address);
+        notice(format_args!(
+            "a2a-defend is listening on http://{address} for a2a://{}, at {}",
+            policy.agent,
+            args.upstream.url()
+        ));
+        bail!("Envoy stopped ({})", envoy.exited().await?)
+    };
+    let result = tokio::select! {
+        failure = serving => failure,
+        () = stop_requested => Ok(ExitCode::SUCCESS),
+    };
+    envoy.stop().await?;
+    printer.await?;
+    result
+}
+
+fn owner_only() -> fs::Permissions {
+    std::os::unix::fs::PermissionsExt::from_mode(0o700)
+}
+
+/// Takes over the signals now, and completes when one comes.
+fn stop_signal() -> Result<impl Future<Output = ()>> {
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}

@@ -1,0 +1,72 @@
+//! The state directory and the key files in it.
+
+use a2a_defend::jose::{PublicKey, SigningKey, public_keys};
+use anyhow::{Context, Result};
+use std::fs;
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+/// The name under which the state directory's key issues tokens.
+pub const ISSUER: &str = "a2a-defend";
+
+#[derive(clap::Args)]
+pub struct StateDir {
+    /// Holds the key that issues tokens
+    #[arg(id = "state_dir", long = "state-dir", value_name = "DIR", default_value = ".a2a-defend")]
+    pub path: PathBuf,
+}
+
+impl StateDir {
+    pub fn issuer_key_path(&self) -> PathBuf {
+        self.path.join("issuer.pem")
+    }
+
+    /// The issuer key, which is made if there is none. Racing commands all end up with the same one.
+    pub fn issuer_key(&self) -> Result<SigningKey> {
+        let path = self.issuer_key_path();
+        if !path.exists() {
+            self.create()?;
+            match write_new_key(&path, &new_key()?) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+                written => written.with_context(|| format!("cannot write {}", path.display()))?,
+            }
+        }
+        read_signing_key(&path)
+    }
+
+    fn create(&self) -> Result<()> {
+        if self.path.exists() {
+            return Ok(());
+        }
+        (fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.path))
+            .and_then(|()| fs::write(self.path.join(".gitignore"), "*\n"))
+            .with_context(|| format!("cannot create {}", self.path.display()))
+    }
+}
+
+pub fn new_key() -> Result<SigningKey> {
+    let mut seed = [0; 32];
+    getrandom::fill(&mut seed).map_err(std::io::Error::other)?;
+    Ok(SigningKey::ed25519(seed)?)
+}
+
+/// Writes a private key whole or not at all, for its owner alone, and never over another file.
+pub fn write_new_key(path: &Path, key: &SigningKey) -> std::io::Result<()> {
+    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    file.write_all(key.private_pem().as_bytes())?;
+    file.as_file().sync_all()?;
+    file.persist_noclobber(path).map(drop).map_err(|failure| failure.error)
+}
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+pub fn read_signing_key(path: &Path) -> Result<SigningKey> {
+    SigningKey::from_file(&read(path)?).with_context(|| path.display().to_string())
+}
+
+pub fn read_public_keys(path: &Path) -> Result<Vec<PublicKey>> {
+    public_keys(&read(path)?).with_context(|| path.display().to_string())
+}

@@ -1,0 +1,142 @@
+//! Every hostcall. Only the SDK's `_bytes` getters and its `hostcalls::get_property` are used:
+//! the others panic on input that a client controls.
+
+use a2a_defend::Host;
+use a2a_defend::a2a::{Binding, Header, Refusal};
+use a2a_defend::chain::Direction;
+use a2a_defend::exchange::HeaderEdit;
+use proxy_wasm::hostcalls;
+use proxy_wasm::types::{BufferType, GrpcStatusCode, MapType, MetricType, Status};
+use std::cell::OnceCell;
+use std::time::{Duration, UNIX_EPOCH};
+
+/// The host during one callback.
+#[derive(Default)]
+pub struct Envoy {
+    now: OnceCell<Duration>,
+}
+
+impl Host for Envoy {
+    fn now(&self) -> Duration {
+        *self.now.get_or_init(|| {
+            let time = hostcalls::get_current_time()
+                .ok()
+                .and_then(|now| now.duration_since(UNIX_EPOCH).ok());
+            // Without a clock, every credential has expired.
+            time.unwrap_or(Duration::MAX)
+        })
+    }
+
+    fn random(&self) -> u64 {
+        getrandom::u64().unwrap_or_else(|_| self.now().as_nanos() as u64)
+    }
+
+    fn peer_identity(&self) -> Option<String> {
+        // A listener that accepts untrusted certificates still reports their names.
+        text_property(vec!["connection", "uri_san_peer_certificate"]).filter(|_| {
+            let valid = hostcalls::get_property(vec!["connection", "peer_certificate_valid"]);
+            !matches!(valid, Ok(Some(flag)) if flag == [0])
+        })
+    }
+
+    fn verified_claim(&self, metadata_key: &str, claim: &str) -> Option<String> {
+        text_property(vec![
+            "metadata",
+            "filter_metadata",
+            "envoy.filters.http.jwt_authn",
+            metadata_key,
+            claim,
+        ])
+    }
+
+    fn load(&self, slot: &str) -> Option<(Vec<u8>, u32)> {
+        let (value, version) = hostcalls::get_shared_data(slot).ok()?;
+        Some((value.unwrap_or_default(), version?))
+    }
+
+    fn swap(&self, slot: &str, value: &[u8], version: Option<u32>) -> bool {
+        // A missing key is created whatever the version, and version 0 always overwrites. With one
+        // that no key has, the second of two creators loses.
+        hostcalls::set_shared_data(slot, Some(value), version.or(Some(u32::MAX))).is_ok()
+    }
+
+    fn store(&self, slot: &str, value: &[u8]) {
+        // Only a version check can fail, and there is none.
+        let _ = hostcalls::set_shared_data(slot, Some(value), None);
+    }
+}
+
+fn text_property(path: Vec<&str>) -> Option<String> {
+    String::from_utf8(hostcalls::get_property(path).ok()??).ok().filter(|text| !text.is_empty())
+}
+
+pub fn plugin_configuration() -> Vec<u8> {
+    read_buffer(BufferType::PluginConfiguration, i32::MAX as usize)
+}
+
+pub fn read_buffer(buffer: BufferType, size: usize) -> Vec<u8> {
+    hostcalls::get_buffer(buffer, 0, size).ok().flatten().unwrap_or_default()
+}
+
+pub fn replace_buffer(buffer: BufferType, size: usize, body: &[u8]) -> Result<(), Status> {
+    hostcalls::set_buffer(buffer, 0, size, body)
+}
+
+/// Runs `read` on all the headers of a map, duplicates included.
+pub fn with_headers<T>(map: MapType, read: impl FnOnce(&[Header<'_>]) -> T) -> T {
+    let owned = hostcalls::get_map_bytes(map).unwrap_or_default();
+    read(&owned.iter().map(|(name, value)| (name.as_str(), value.as_slice())).collect::<Vec<_>>())
+}
+
+pub fn edit_headers(map: MapType, edits: &[HeaderEdit]) -> Result<(), Status> {
+    edits.iter().try_for_each(|edit| match edit {
+        HeaderEdit::Set(name, value) => hostcalls::set_map_value(map, name, Some(value)),
+        HeaderEdit::Remove(name) => hostcalls::remove_map_value(map, name),
+    })
+}
+
+pub fn send_refusal(refusal: &Refusal) -> Result<(), Status> {
+    let (status, headers) = (refusal.code.status(), refusal.headers());
+    if refusal.binding != Binding::Grpc {
+        return hostcalls::send_http_response(
+            status.http.into(),
+            headers,
+            Some(refusal.body.as_bytes()),
+        );
+    }
+    use GrpcStatusCode::*;
+    let known = [
+        InvalidArgument,
+        NotFound,
+        PermissionDenied,
+        ResourceExhausted,
+        Unimplemented,
+        Unavailable,
+        Unauthenticated,
+    ];
+    let code = known.into_iter().find(|&code| code as u8 == status.grpc).unwrap_or(Internal);
+    let metadata = headers.into_iter().map(|(name, value)| (name, value.as_bytes())).collect();
+    hostcalls::send_grpc_response(code, Some(&refusal.body), metadata)
+}
+
+/// The last resort when a step cannot be carried out.
+pub fn reset_stream() {
+    let _ = hostcalls::reset_http_request();
+}
+
+/// Makes a record available to the access log, as `%FILTER_STATE(wasm.NAME:PLAIN)%`.
+pub fn publish_record(direction: Direction, record: &str) {
+    let name = match direction {
+        Direction::Request => "a2a_defend_request",
+        Direction::Reply => "a2a_defend_reply",
+    };
+    let _ = hostcalls::set_property(vec![name], Some(record.as_bytes()));
+}
+
+pub fn define_counter(name: &str) -> Option<u32> {
+    hostcalls::define_metric(MetricType::Counter, name).ok()
+}
+
+pub fn increment(counter: u32) {
+    let _ = hostcalls::increment_metric(counter, 1);
+}

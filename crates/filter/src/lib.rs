@@ -1,0 +1,59 @@
+//! The proxy-wasm adapter: Envoy's callbacks become events of an exchange, and its steps become
+//! hostcalls. All decisions are made in the core.
+
+#![cfg(target_family = "wasm")]
+#![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+#![deny(clippy::indexing_slicing, clippy::string_slice)]
+
+mod envoy;
+mod metrics;
+mod stream;
+
+use a2a_defend::{Guard, Policy};
+use metrics::Metrics;
+use proxy_wasm::traits::{Context, HttpContext, RootContext};
+use proxy_wasm::types::{ContextType, LogLevel};
+use std::rc::Rc;
+
+proxy_wasm::main! {{
+    proxy_wasm::set_log_level(LogLevel::Info);
+    proxy_wasm::set_root_context(|_| Box::new(Root { plugin: None }));
+}}
+
+/// What the streams of one worker share under one policy.
+struct Plugin {
+    guard: Guard,
+    metrics: Metrics,
+}
+
+struct Root {
+    plugin: Option<Rc<Plugin>>,
+}
+
+impl Context for Root {}
+
+impl RootContext for Root {
+    fn on_configure(&mut self, _size: usize) -> bool {
+        match Policy::from_json(&envoy::plugin_configuration()) {
+            Ok(policy) => {
+                self.plugin = Some(Rc::new(Plugin {
+                    guard: Guard::new(policy),
+                    metrics: Metrics::default(),
+                }));
+                true
+            }
+            Err(errors) => {
+                errors.0.iter().for_each(|error| log::error!("a2a-defend policy: {error}"));
+                false
+            }
+        }
+    }
+
+    fn create_http_context(&self, _id: u32) -> Option<Box<dyn HttpContext>> {
+        Some(Box::new(stream::Stream::new(Rc::clone(self.plugin.as_ref()?))))
+    }
+
+    fn get_type(&self) -> Option<ContextType> {
+        Some(ContextType::HttpContext)
+    }
+}

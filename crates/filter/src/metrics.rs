@@ -1,0 +1,32 @@
+//! Counters by decision, phase and code. Envoy's `stats_tags` turn the name's pairs into labels.
+
+use crate::envoy;
+use a2a_defend::{Code, Decision, Verdict};
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+/// With a code for findings, and without for verdicts.
+type Labels = (Decision, Option<Code>);
+
+/// Counter ids, defined on first use. Names come from enums only, so their number is bounded.
+#[derive(Default)]
+pub struct Metrics(RefCell<BTreeMap<Labels, Option<u32>>>);
+
+impl Metrics {
+    pub fn count(&self, verdict: &Verdict) {
+        let decision = verdict.decision();
+        let mut counters = self.0.borrow_mut();
+        for code in verdict.findings().iter().map(|finding| Some(finding.code)).chain([None]) {
+            let counter = counters.entry((decision, code)).or_insert_with(|| {
+                envoy::define_counter(&match code {
+                    None => format!("a2a_defend.verdicts.decision.{decision}"),
+                    Some(code) => format!(
+                        "a2a_defend.findings.decision.{decision}.phase.{}.code.{code}",
+                        code.phase()
+                    ),
+                })
+            });
+            counter.map(envoy::increment);
+        }
+    }
+}

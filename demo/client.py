@@ -1,0 +1,138 @@
+"""Runs every A2A operation with the official SDK's client, in each binding and version.
+
+It finds the endpoints through the agent's card, prints a line for each combination, and fails on
+the first wrong answer. The token comes from the environment variable A2A_TOKEN.
+"""
+
+import argparse
+import asyncio
+import os
+import uuid
+from pathlib import Path
+
+import httpx
+from a2a import types as a2a
+from a2a.client import A2ACardResolver, Client, ClientConfig, ClientFactory
+from a2a.utils.errors import InvalidParamsError
+from a2a.utils.signing import create_signature_verifier
+
+# The agent stores this and never calls it.
+WEBHOOK = "https://hooks.example.com/a2a"
+
+
+def send_request(text: str, tenant: str, wait: bool = True) -> a2a.SendMessageRequest:
+    message = a2a.Message(
+        message_id=str(uuid.uuid4()), role=a2a.Role.ROLE_USER, parts=[a2a.Part(text=text)]
+    )
+    configuration = a2a.SendMessageConfiguration(return_immediately=not wait)
+    return a2a.SendMessageRequest(tenant=tenant, message=message, configuration=configuration)
+
+
+async def send(client: Client, request: a2a.SendMessageRequest) -> list[a2a.StreamResponse]:
+    return [event async for event in client.send_message(request)]
+
+
+async def use_webhooks(client: Client, task_id: str, tenant: str) -> None:
+    config = a2a.TaskPushNotificationConfig(tenant=tenant, task_id=task_id, id="w1", url=WEBHOOK)
+    assert (await client.create_task_push_notification_config(config)).url == WEBHOOK
+    get = a2a.GetTaskPushNotificationConfigRequest(tenant=tenant, task_id=task_id, id="w1")
+    assert (await client.get_task_push_notification_config(get)).url == WEBHOOK
+
+
+async def list_and_delete(client: Client, task_id: str, tenant: str) -> None:
+    listing = a2a.ListTaskPushNotificationConfigsRequest(tenant=tenant, task_id=task_id)
+    assert len((await client.list_task_push_notification_configs(listing)).configs) == 1
+    await client.delete_task_push_notification_config(
+        a2a.DeleteTaskPushNotificationConfigRequest(tenant=tenant, task_id=task_id, id="w1")
+    )
+    assert not (await client.list_task_push_notification_configs(listing)).configs
+
+
+async def expect_typed_refusal(client: Client, task_id: str, tenant: str) -> None:
+    config = a2a.TaskPushNotificationConfig(
+        tenant=tenant, task_id=task_id, id="w2", url="gopher://hooks.example.com/"
+    )
+    try:
+        await client.create_task_push_notification_config(config)
+    except InvalidParamsError as error:
+        assert "webhook.forbidden_scheme" in str(error), error
+    else:
+        raise AssertionError("a gopher webhook was accepted")
+
+
+async def exercise(
+    http: httpx.AsyncClient, card: a2a.AgentCard, interface: a2a.AgentInterface, tenant: str
+) -> list[str]:
+    only = a2a.AgentCard()
+    only.CopyFrom(card)
+    del only.supported_interfaces[:]
+    only.supported_interfaces.append(interface)
+    plain, streaming = (
+        ClientFactory(
+            ClientConfig(
+                httpx_client=http,
+                streaming=streams,
+                supported_protocol_bindings=[interface.protocol_binding],
+            )
+        ).create(only)
+        for streams in (False, True)
+    )
+    is_current = interface.protocol_version == "1.0"
+
+    (answer,) = await send(plain, send_request("héllo 👩‍💻", tenant))
+    assert answer.task.artifacts[0].parts[0].text == "echo: héllo 👩‍💻"
+    events = await send(streaming, send_request("stream", tenant))
+    assert events[-1].status_update.status.state == a2a.TaskState.TASK_STATE_COMPLETED
+    task_id = (await send(plain, send_request("hold", tenant, wait=False)))[0].task.id
+    assert (await plain.get_task(a2a.GetTaskRequest(tenant=tenant, id=task_id))).id == task_id
+    await use_webhooks(plain, task_id, tenant)
+    done = ["send", "stream", "get", "push.set", "push.get"]
+
+    # The SDK's 0.3 clients lack these.
+    if is_current or interface.protocol_binding == "JSONRPC":
+        await list_and_delete(plain, task_id, tenant)
+        done += ["push.list", "push.delete"]
+    if is_current:
+        tasks = (await plain.list_tasks(a2a.ListTasksRequest(tenant=tenant))).tasks
+        assert task_id in [task.id for task in tasks]
+        await expect_typed_refusal(plain, task_id, tenant)
+        done.append("list")
+
+    updates = streaming.subscribe(a2a.SubscribeToTaskRequest(tenant=tenant, id=task_id))
+    assert (await anext(updates)).task.id == task_id
+    cancelled = await plain.cancel_task(a2a.CancelTaskRequest(tenant=tenant, id=task_id))
+    assert cancelled.status.state == a2a.TaskState.TASK_STATE_CANCELED
+    assert [update async for update in updates]
+    done += ["subscribe", "cancel"]
+
+    # For 0.3 the agent converts its card, after which no signature can verify.
+    if is_current or not card.signatures:
+        request = a2a.GetExtendedAgentCardRequest(tenant=tenant)
+        extended = await plain.get_extended_agent_card(request)
+        assert extended.supported_interfaces[0].url == card.supported_interfaces[0].url
+        done.append("extended_card")
+    return done
+
+
+async def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("url")
+    parser.add_argument("--card-key", type=Path, help="verify the card with this Ed25519 key")
+    args = parser.parse_args()
+
+    verifier = None
+    if args.card_key:
+        verifier = create_signature_verifier(lambda *_: args.card_key.read_bytes(), ["EdDSA"])
+    headers = {"Authorization": f"Bearer {os.environ['A2A_TOKEN']}"}
+    async with httpx.AsyncClient(headers=headers, timeout=20, trust_env=False) as http:
+        card = await A2ACardResolver(http, args.url).get_agent_card(signature_verifier=verifier)
+        for interface in card.supported_interfaces:
+            assert interface.url.startswith(args.url), f"the card leads to {interface.url}"
+            for tenant in ("", "acme") if interface.protocol_version == "1.0" else ("",):
+                done = await exercise(http, card, interface, tenant)
+                name = f"{interface.protocol_binding} {interface.protocol_version} {tenant}"
+                print(f"{name.strip()}: {' '.join(done)}", flush=True)
+
+
+if __name__ == "__main__":
+    asyncio.run(main())

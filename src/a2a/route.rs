@@ -1,0 +1,80 @@
+//! What a method and path ask for.
+
+use super::{Call, Dialect, Head, path, rest};
+use crate::{Code, Finding};
+
+/// The paths that the agent serves. All are kept without a trailing slash.
+#[derive(Clone, Debug, Default)]
+pub struct Endpoints {
+    pub(crate) jsonrpc: Vec<String>,
+    pub(crate) rest: Vec<String>,
+    pub(crate) open: Vec<String>,
+}
+
+pub(crate) enum Route {
+    Open,
+    Preflight,
+    PublicCard,
+    JsonRpc,
+    Rest(Call, Dialect),
+}
+
+impl Endpoints {
+    /// Checks a path from a policy, and puts it in the form in which requests are compared to it.
+    pub fn normal_path(path: &str) -> Result<String, String> {
+        if path.contains('*') {
+            return Err("a * may only end an open path below the root, as in /docs/*".to_owned());
+        }
+        path::normal(path).map(str::to_owned).map_err(|why| format!("the path {why}"))
+    }
+
+    pub(crate) fn route(&self, head: &Head<'_>) -> Result<Route, Finding> {
+        if head.is_grpc() && head.method == b"POST" {
+            return Err(Code::GrpcUnsupported.because("gRPC is not inspected"));
+        }
+        let (path, query) = path::split(head.target)?;
+        match head.method {
+            b"POST" if self.jsonrpc.iter().any(|known| known == path) => return Ok(Route::JsonRpc),
+            b"GET" | b"HEAD" if is_public_card(path) => return Ok(Route::PublicCard),
+            b"OPTIONS" if head.asks_cors && head.has_origin => return Ok(Route::Preflight),
+            _ => {}
+        }
+        let below =
+            self.rest.iter().filter_map(|prefix| Some((prefix, path::below(path, prefix)?)));
+        if let Some((prefix, rest)) = below.max_by_key(|(prefix, _)| prefix.len())
+            && let Some((call, dialect)) = rest::read_target(head.method, rest, query)?
+        {
+            if !path.starts_with(prefix.as_str()) {
+                return Err(path::ambiguous("differs from an endpoint in letter case"));
+            }
+            return Ok(Route::Rest(call, dialect));
+        }
+        if self.is_open(head.method, path) {
+            return Ok(Route::Open);
+        }
+        Err(Code::UnknownPath.because("no A2A operation has this method and path"))
+    }
+
+    fn is_open(&self, method: &[u8], path: &str) -> bool {
+        // An open `/docs/*` must not admit `/docs/MESSAGE:SEND`, which Express runs for the tenant
+        // `docs`, nor any other spelling of an A2A route.
+        let resembles_a2a = || {
+            path.split('/').any(rest::is_route_word)
+                || (!matches!(method, b"GET" | b"HEAD")
+                    && self.jsonrpc.iter().any(|known| known.eq_ignore_ascii_case(path)))
+        };
+        self.open.iter().any(|open| match open.strip_suffix('*') {
+            Some(prefix) => path.starts_with(prefix) && !resembles_a2a(),
+            None => open == path,
+        })
+    }
+}
+
+/// Gateways mount agents below a prefix, so the card may be too; but not below a task route,
+/// where a loose router would take it for an id.
+fn is_public_card(path: &str) -> bool {
+    let prefix = path
+        .strip_suffix("/.well-known/agent-card.json")
+        .or_else(|| path.strip_suffix("/.well-known/agent.json"));
+    prefix.is_some_and(|prefix| !prefix.split('/').any(|word| word.eq_ignore_ascii_case("tasks")))
+}

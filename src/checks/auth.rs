@@ -1,0 +1,211 @@
+//! Who calls, by the sources that the policy lists.
+
+use crate::cache::Cache;
+use crate::jose::{Jwt, PublicKey, Validity, ValidityError};
+use crate::{Code, Finding, Host};
+use serde::Deserialize;
+use std::sync::Arc;
+
+/// A caller: a subject together with who vouched for it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Principal {
+    /// The caller's name.
+    pub subject: String,
+    /// A token issuer's name, a JWT's `iss`, or `spiffe://TRUST-DOMAIN`.
+    pub issuer: String,
+}
+
+/// Whether a name is fit to identify someone in a header or a record.
+pub fn is_valid_name(name: &str) -> bool {
+    (1..=512).contains(&name.len()) && !name.contains(char::is_control)
+}
+
+/// The sources of identity.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Callers {
+    pub token: bool,
+    pub trust_domains: Vec<String>,
+    pub gateways: Vec<String>,
+    pub envoy_jwt: Vec<EnvoyJwt>,
+    pub jwt: Vec<JwtIssuer>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct EnvoyJwt {
+    pub issuer: String,
+    pub metadata_key: String,
+    pub claim: String,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct JwtIssuer {
+    pub issuer: String,
+    pub audience: String,
+    pub keys: Vec<PublicKey>,
+}
+
+pub(crate) type JwtCache = Cache<(Arc<Principal>, Validity)>;
+
+/// What the sources other than the capability token say.
+pub(crate) enum Identity {
+    Verified(Arc<Principal>),
+    /// A credential of a listed issuer failed. No weaker source may stand in for it.
+    Rejected(Finding),
+    /// No source applies; the finding says why, should nothing else identify the caller.
+    Absent(Option<Finding>),
+}
+
+impl Callers {
+    /// The names under which the sources other than the capability token vouch.
+    pub fn providers(&self) -> Vec<String> {
+        let domains = self.trust_domains.iter().map(|domain| format!("spiffe://{domain}"));
+        let mut names: Vec<String> = (self.envoy_jwt.iter().map(|source| source.issuer.clone()))
+            .chain(self.jwt.iter().map(|source| source.issuer.clone()))
+            .chain(domains)
+            .collect();
+        names.sort();
+        names.dedup();
+        names
+    }
+
+    /// A JWT names the caller end to end, so it goes before the identity of the last hop.
+    pub fn identify(
+        &self,
+        bearer: Option<&[u8]>,
+        cache: &JwtCache,
+        host: &impl Host,
+        now: u64,
+    ) -> Identity {
+        if let Some(principal) = self.envoy_jwt.iter().find_map(|source| source.principal(host)) {
+            return Identity::Verified(Arc::new(principal));
+        }
+        let by_jwt = match bearer {
+            Some(bearer) if !self.jwt.is_empty() => self.by_bearer(bearer, cache, now),
+            _ => Identity::Absent(None),
+        };
+        match by_jwt {
+            Identity::Absent(why) => match self.by_peer(host) {
+                Identity::Absent(peer_why) => Identity::Absent(why.or(peer_why)),
+                by_peer => by_peer,
+            },
+            by_jwt => by_jwt,
+        }
+    }
+
+    fn by_bearer(&self, bearer: &[u8], cache: &JwtCache, now: u64) -> Identity {
+        let invalid = |why: &str| Code::InvalidJwt.because(why);
+        let (principal, validity) = match cache.get(bearer) {
+            Some(cached) => cached,
+            None => {
+                // Any other bearer may be the agent's own credential, which is not ours to judge.
+                let Some((jwt, Issued { iss })) =
+                    Jwt::parse(bearer).and_then(|jwt| jwt.claims().map(|c| (jwt, c)))
+                else {
+                    return Identity::Absent(Some(invalid(
+                        "the bearer token is not a JWT with an issuer",
+                    )));
+                };
+                let sources = self.jwt.iter().filter(|source| source.issuer == iss);
+                match sources.map(|source| source.verify(&jwt, now)).reduce(Result::or) {
+                    None => {
+                        return Identity::Absent(Some(invalid("the JWT's issuer is not listed")));
+                    }
+                    Some(Err(why)) => return Identity::Rejected(invalid(&why)),
+                    Some(Ok(verified)) => {
+                        cache.insert(bearer, verified.clone(), verified.0.subject.len());
+                        verified
+                    }
+                }
+            }
+        };
+        match validity.check(now) {
+            Ok(()) => Identity::Verified(principal),
+            Err(ValidityError::Expired) => Identity::Rejected(invalid("the JWT has expired")),
+            Err(ValidityError::NotYetValid) => {
+                Identity::Rejected(invalid("the JWT is not valid yet"))
+            }
+        }
+    }
+
+    fn by_peer(&self, host: &impl Host) -> Identity {
+        let Some(peer) = (!self.trust_domains.is_empty()).then(|| host.peer_identity()).flatten()
+        else {
+            return Identity::Absent(None);
+        };
+        if self.gateways.iter().any(|gateway| matches_name(gateway, &peer)) {
+            return Identity::Absent(None);
+        }
+        match spiffe_trust_domain(&peer)
+            .filter(|domain| self.trust_domains.iter().any(|d| d == domain))
+        {
+            Some(domain) if is_valid_name(&peer) => {
+                let issuer = format!("spiffe://{domain}");
+                Identity::Verified(Arc::new(Principal { subject: peer, issuer }))
+            }
+            _ => Identity::Absent(Some(
+                Code::UntrustedPeer
+                    .because("the client certificate is not of a listed trust domain"),
+            )),
+        }
+    }
+}
+
+/// Compares a name with a policy's entry, in which a final `*` matches the rest.
+pub(crate) fn matches_name(pattern: &str, name: &str) -> bool {
+    pattern.strip_suffix('*').map_or(pattern == name, |prefix| name.starts_with(prefix))
+}
+
+fn spiffe_trust_domain(id: &str) -> Option<&str> {
+    let (domain, path) = id.strip_prefix("spiffe://")?.split_once('/')?;
+    path.split('/').all(|segment| !matches!(segment, "" | "." | "..")).then_some(domain)
+}
+
+impl EnvoyJwt {
+    fn principal(&self, host: &impl Host) -> Option<Principal> {
+        // Istio stores the claims of all its providers under one key.
+        let issuer =
+            host.verified_claim(&self.metadata_key, "iss").filter(|iss| *iss == self.issuer)?;
+        let subject = host.verified_claim(&self.metadata_key, &self.claim)?;
+        is_valid_name(&subject).then_some(Principal { subject, issuer })
+    }
+}
+
+#[derive(Deserialize)]
+struct Issued {
+    iss: String,
+}
+
+#[derive(Deserialize)]
+struct BearerClaims {
+    sub: String,
+    aud: Audience,
+    exp: f64,
+    nbf: Option<f64>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Audience {
+    One(String),
+    Many(Vec<String>),
+}
+
+impl JwtIssuer {
+    fn verify(&self, jwt: &Jwt<'_>, now: u64) -> Result<(Arc<Principal>, Validity), String> {
+        let key = jwt
+            .signature
+            .verify(jwt.payload, &self.keys, now)
+            .map_err(|error| error.to_string())?;
+        let claims = jwt.claims::<BearerClaims>().filter(|claims| is_valid_name(&claims.sub));
+        let claims = claims.ok_or("the JWT needs a valid sub, aud and exp")?;
+        let for_us = match &claims.aud {
+            Audience::One(audience) => *audience == self.audience,
+            Audience::Many(audiences) => audiences.contains(&self.audience),
+        };
+        if !for_us {
+            return Err("the JWT is for another audience".to_owned());
+        }
+        let validity = Validity::new(claims.nbf.unwrap_or(0.0) as u64, claims.exp as u64, key);
+        Ok((Arc::new(Principal { subject: claims.sub, issuer: self.issuer.clone() }), validity))
+    }
+}

@@ -1,0 +1,97 @@
+//! The URLs that a call hands to the agent: webhooks to post to, and files to fetch.
+
+use crate::a2a::{Call, UrlUse};
+use crate::net::{Authority, Destinations, HostName, split_scheme};
+use crate::{Code, Finding, Policy, Verdict};
+
+/// The default of `files.schemes`.
+pub const FILE_SCHEMES: &[&str] = &[
+    "https", "http", "data", "s3", "s3a", "gs", "gcs", "az", "abfs", "abfss", "wasb", "wasbs",
+    "oss", "cos", "r2",
+];
+
+/// Schemes whose authority is a bucket rather than a host.
+const BUCKET_SCHEMES: &[&str] = &["s3", "s3a", "gs", "gcs", "az", "abfs", "oss", "cos", "r2"];
+
+/// Azure's schemes, which write `container@account-host`.
+const CONTAINER_SCHEMES: &[&str] = &["az", "abfs", "abfss", "wasb", "wasbs"];
+
+/// What a file URL may point at.
+#[derive(Clone, Debug)]
+pub struct FileRules {
+    /// Permitted schemes, in lower case.
+    pub schemes: Vec<String>,
+    /// Permitted hosts.
+    pub destinations: Destinations,
+}
+
+pub(crate) fn check(call: &Call, policy: &Policy, verdict: &mut Verdict) {
+    for url in &call.urls {
+        let result = match url.purpose {
+            UrlUse::Webhook => check_webhook(&url.value, &policy.webhooks).map(drop),
+            UrlUse::File => check_file(&url.value, &policy.files),
+        };
+        if let Err(Finding { code, detail }) = result {
+            verdict.add(code.because(format!("{}: {detail}", url.location)));
+        }
+    }
+}
+
+/// Checks a webhook URL, and returns where it leads.
+pub fn check_webhook<'a>(url: &'a str, rules: &Destinations) -> Result<Authority<'a>, Finding> {
+    let (scheme, rest) = split_scheme(url).map_err(invalid)?;
+    if scheme != "https" && scheme != "http" {
+        return Err(forbidden(&scheme));
+    }
+    let authority = Authority::of_url(rest).map_err(invalid)?;
+    // The destination first: "use https" would be poor advice for a private address.
+    rules.check(&authority)?;
+    if scheme == "http" && !rules.http {
+        return Err(forbidden(&scheme));
+    }
+    refuse_user(&authority)?;
+    Ok(authority)
+}
+
+/// Checks the URL of a file part.
+pub fn check_file(url: &str, rules: &FileRules) -> Result<(), Finding> {
+    let (scheme, rest) = split_scheme(url).map_err(invalid)?;
+    if !rules.schemes.contains(&scheme) {
+        return Err(forbidden(&scheme));
+    }
+    let scheme = scheme.as_str();
+    let names_no_host = !rest.trim_start().starts_with(['/', '\\']);
+    // WHATWG parsers find a host after these schemes even without slashes.
+    if names_no_host && !["http", "https", "ftp", "ws", "wss", "file"].contains(&scheme) {
+        let is_object_store = FILE_SCHEMES.contains(&scheme) && scheme != "data";
+        return if is_object_store { Err(invalid("the URL has no bucket")) } else { Ok(()) };
+    }
+    let authority = Authority::of_url(rest).map_err(invalid)?;
+    let is_container =
+        |user: &str| user.bytes().all(|b| b.is_ascii_alphanumeric() || b"-$".contains(&b));
+    if !(CONTAINER_SCHEMES.contains(&scheme) && authority.user.is_some_and(is_container)) {
+        refuse_user(&authority)?;
+    }
+    // A one-label bucket is no local name. Dotted ones are judged as hosts, which some clients
+    // take them for.
+    let plain_bucket = BUCKET_SCHEMES.contains(&scheme)
+        && authority.user.is_none()
+        && authority.port.is_none()
+        && matches!(&authority.host, HostName::Domain(name) if !name.contains('.') && name != "localhost");
+    if plain_bucket && rules.destinations.hosts.is_empty() {
+        return Ok(());
+    }
+    rules.destinations.check(&authority)
+}
+
+fn refuse_user(authority: &Authority<'_>) -> Result<(), Finding> {
+    authority.user.map_or(Ok(()), |_| Err(invalid("the URL holds a user name")))
+}
+
+fn invalid(why: &str) -> Finding {
+    Code::InvalidUrl.because(why)
+}
+
+fn forbidden(scheme: &str) -> Finding {
+    Code::ForbiddenScheme.because(format!("the scheme {scheme} is not permitted"))
+}

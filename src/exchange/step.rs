@@ -1,0 +1,57 @@
+//! What an exchange asks its host to do.
+
+use crate::Verdict;
+use crate::a2a::Refusal;
+use crate::chain::Direction;
+use std::borrow::Cow;
+
+/// The answer to one event.
+#[derive(Debug, Default)]
+pub struct Step {
+    /// What happens to the data of the event.
+    pub flow: Flow,
+    /// Changes to the headers of the event's direction, to make first.
+    pub edits: Vec<HeaderEdit>,
+    /// A verdict, if the event led to one.
+    pub outcome: Option<Outcome>,
+}
+
+impl From<Flow> for Step {
+    fn from(flow: Flow) -> Self {
+        Self { flow, ..Self::default() }
+    }
+}
+
+/// What happens to the data of an event.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub enum Flow {
+    /// It goes on, with all that was held.
+    #[default]
+    Forward,
+    /// It is held, and more is awaited.
+    Hold,
+    /// The exchange ends with this reply.
+    Refuse(Refusal),
+    /// This body goes on in place of the one that was held.
+    Replace(Vec<u8>),
+}
+
+/// A change to headers.
+#[derive(Debug, PartialEq, Eq)]
+pub enum HeaderEdit {
+    /// Gives the header this one value.
+    Set(&'static str, Cow<'static, str>),
+    /// Removes all its values.
+    Remove(Cow<'static, str>),
+}
+
+/// A verdict and its record.
+#[derive(Debug)]
+pub struct Outcome {
+    /// What was judged.
+    pub direction: Direction,
+    /// The findings and the decision.
+    pub verdict: Verdict,
+    /// The record, as a line of JSON; `None` if it could not be appended.
+    pub record: Option<String>,
+}

@@ -1,0 +1,164 @@
+//! From the document to the rules that the checks use.
+
+use super::document::{self, Document};
+use super::{JSONRPC_PATHS, Limits, Policy, PolicyErrors, REST_PREFIXES, identity};
+use crate::a2a::Endpoints;
+use crate::checks::card::CardRules;
+use crate::checks::webhook::{FILE_SCHEMES, FileRules};
+use crate::net::{Destinations, split_scheme};
+use crate::verdict::{Mode, Modes, Phase};
+use ipnet::IpNet;
+use std::fmt::Display;
+use std::net::{IpAddr, SocketAddr};
+use std::ops::RangeInclusive;
+
+pub(super) fn policy(document: Document, errors: &mut PolicyErrors) -> Policy {
+    let Document { webhooks, files, cards, .. } = &document;
+    let agent = document.agent.clone().unwrap_or_else(|| "server".to_owned());
+    if agent.is_empty()
+        || agent.len() > 253
+        || !agent.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b))
+    {
+        errors.add("agent", "expected a name of letters, digits, '-', '_' and '.'");
+    }
+    errors.each("egress.nameservers", &document.egress.nameservers, |server| {
+        server.parse::<SocketAddr>().map_err(|_| "expected ip:port")
+    });
+    let callers = identity::callers(document.callers.as_ref(), errors);
+    Policy {
+        agent,
+        modes: modes(&document, errors),
+        endpoints: endpoints(&document.endpoints, errors),
+        tokens: identity::tokens(&document.tokens, &callers, errors),
+        callers,
+        webhooks: Destinations {
+            ports: webhooks.allow_ports.clone(),
+            http: webhooks.allow_http,
+            ..destinations("webhooks", &webhooks.allow_hosts, &webhooks.allow_cidrs, errors)
+        },
+        files: file_rules(files, errors),
+        cards: CardRules {
+            keys: cards
+                .keys
+                .as_ref()
+                .map(|keys| identity::keys("cards.keys", keys, errors))
+                .unwrap_or_default(),
+            public_url: cards
+                .public_url
+                .as_ref()
+                .and_then(|url| errors.check("cards.public_url", url.parse())),
+        },
+        limits: limits(&document.limits, errors),
+        holds_headers: document.envoy.holds_headers,
+    }
+}
+
+fn one_of<T: Copy + Display>(choices: &[T], text: &str) -> Result<T, String> {
+    let names: Vec<String> = choices.iter().map(T::to_string).collect();
+    let chosen = choices.iter().zip(&names).find(|(_, name)| name.eq_ignore_ascii_case(text));
+    chosen.map(|(&choice, _)| choice).ok_or_else(|| format!("expected one of {}", names.join(", ")))
+}
+
+fn modes(document: &Document, errors: &mut PolicyErrors) -> Modes {
+    let global =
+        document.mode.as_ref().and_then(|mode| errors.check("mode", one_of(Mode::ALL, mode)));
+    let mut modes = Modes::all(global.unwrap_or(Mode::Enforce));
+    for (phase, mode) in &document.phases {
+        let both =
+            one_of(Phase::ALL, phase).and_then(|phase| Ok((phase, one_of(Mode::ALL, mode)?)));
+        if let Some((phase, mode)) = errors.check(&format!("phases.{phase}"), both) {
+            modes.set(phase, mode);
+        }
+    }
+    modes
+}
+
+fn or_default(written: Option<&Vec<String>>, default: &[&str]) -> Vec<String> {
+    written.cloned().unwrap_or_else(|| default.iter().map(|&item| item.to_owned()).collect())
+}
+
+fn endpoints(written: &document::Endpoints, errors: &mut PolicyErrors) -> Endpoints {
+    let exact = |path: &String| Endpoints::normal_path(path);
+    Endpoints {
+        jsonrpc: errors.each(
+            "endpoints.jsonrpc",
+            &or_default(written.jsonrpc.as_ref(), JSONRPC_PATHS),
+            exact,
+        ),
+        rest: errors.each(
+            "endpoints.rest",
+            &or_default(written.rest.as_ref(), REST_PREFIXES),
+            exact,
+        ),
+        open: errors.each("endpoints.open", &written.open, |path| match path.strip_suffix("/*") {
+            Some(directory) if directory.len() > 1 => Ok(exact(&directory.to_owned())? + "/*"),
+            _ => exact(path),
+        }),
+    }
+}
+
+fn destinations(
+    section: &str,
+    hosts: &[String],
+    cidrs: &[String],
+    errors: &mut PolicyErrors,
+) -> Destinations {
+    let range =
+        |text: &String| match text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from)) {
+            Ok(range) if range == IpNet::trunc(&range) => Ok(range),
+            Ok(range) => Err(format!(
+                "has bits set beyond its prefix: write {} or {}",
+                range.trunc(),
+                range.addr()
+            )),
+            Err(_) => Err("expected an address, or a range such as 10.1.0.0/16".to_owned()),
+        };
+    Destinations {
+        hosts: errors.each(&format!("{section}.allow_hosts"), hosts, |host| host.parse()),
+        ranges: errors.each(&format!("{section}.allow_cidrs"), cidrs, range),
+        ..Destinations::default()
+    }
+}
+
+fn file_rules(files: &document::Files, errors: &mut PolicyErrors) -> FileRules {
+    let schemes =
+        errors.each("files.schemes", &or_default(files.schemes.as_ref(), FILE_SCHEMES), |name| {
+            match split_scheme(&format!("{name}:")) {
+                Ok((scheme, _)) if scheme == "file" => {
+                    Err("file URLs would open the agent's own disk")
+                }
+                Ok((scheme, "")) => Ok(scheme),
+                _ => Err("expected a scheme such as s3, without a colon"),
+            }
+        });
+    let destinations = Destinations {
+        ports: files.allow_ports.clone(),
+        http: schemes.iter().any(|scheme| scheme == "http"),
+        ..destinations("files", &files.allow_hosts, &files.allow_cidrs, errors)
+    };
+    FileRules { schemes, destinations }
+}
+
+fn limits(written: &document::Limits, errors: &mut PolicyErrors) -> Limits {
+    let mut limit = |key, written: Option<usize>, default, range| {
+        within(&format!("limits.{key}"), written.unwrap_or(default), range, errors)
+    };
+    // A Wasm VM has 1 GiB, and serde_json stops at 128 levels.
+    Limits {
+        max_body_bytes: limit("max_body_bytes", written.max_body_bytes, 16 << 20, 1024..=64 << 20),
+        max_depth: limit("max_depth", written.max_depth, 64, 8..=120),
+        max_card_bytes: limit("max_card_bytes", written.max_card_bytes, 1 << 20, 1024..=4 << 20),
+    }
+}
+
+pub(super) fn within(
+    path: &str,
+    value: usize,
+    range: RangeInclusive<usize>,
+    errors: &mut PolicyErrors,
+) -> usize {
+    if !range.contains(&value) {
+        errors.add(path, format_args!("expected {} to {}", range.start(), range.end()));
+    }
+    value
+}

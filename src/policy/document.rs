@@ -1,0 +1,179 @@
+//! The policy as it is written. `docs/policy.md` describes each key.
+
+use super::PolicyErrors;
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use serde_json::{Value, json};
+use serde_path_to_error::Segment;
+use std::collections::BTreeMap;
+use std::fmt;
+
+/// Every key has a default, so that reading can go on past an error. `compile` knows what is required.
+macro_rules! sections {
+    ($($name:ident { $($field:ident: $type:ty,)* })*) => {$(
+        #[derive(Debug, Default, Deserialize)]
+        #[serde(default, deny_unknown_fields, remote = "Self")]
+        pub(super) struct $name { $(pub $field: $type,)* }
+
+        // The derived code would also fill the fields from a list, by position.
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                deserializer.deserialize_map(Self::default())
+            }
+        }
+
+        impl<'de> Visitor<'de> for $name {
+            type Value = Self;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a mapping")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, members: A) -> Result<Self, A::Error> {
+                Self::deserialize(MapAccessDeserializer::new(members))
+            }
+        }
+    )*};
+}
+
+sections! {
+    Document {
+        agent: Option<String>,
+        mode: Option<String>,
+        phases: BTreeMap<String, String>,
+        endpoints: Endpoints,
+        callers: Option<Callers>,
+        tokens: Tokens,
+        webhooks: Webhooks,
+        files: Files,
+        cards: Cards,
+        limits: Limits,
+        egress: Egress,
+        envoy: Envoy,
+    }
+    Endpoints {
+        jsonrpc: Option<Vec<String>>,
+        rest: Option<Vec<String>>,
+        open: Vec<String>,
+    }
+    Callers {
+        token: bool,
+        mtls: Option<Mtls>,
+        envoy_jwt: Vec<EnvoyJwt>,
+        jwt: Vec<Jwt>,
+    }
+    Mtls {
+        trust_domains: Vec<String>,
+        gateways: Vec<String>,
+    }
+    EnvoyJwt {
+        issuer: String,
+        metadata_key: Option<String>,
+        claim: Option<String>,
+    }
+    Jwt {
+        issuer: String,
+        audience: String,
+        keys: Vec<Value>,
+    }
+    Tokens {
+        issuers: Vec<Issuer>,
+        revoked: Revoked,
+        single_use_capacity: Option<usize>,
+    }
+    Issuer {
+        name: String,
+        keys: Vec<Value>,
+        subjects: Option<Vec<String>>,
+        agents: Option<Vec<String>>,
+        subjects_of: Option<Vec<String>>,
+    }
+    Revoked {
+        ids: Vec<String>,
+        subjects: Vec<String>,
+        keys: Vec<String>,
+    }
+    Webhooks {
+        allow_hosts: Vec<String>,
+        allow_cidrs: Vec<String>,
+        allow_ports: Vec<u16>,
+        allow_http: bool,
+    }
+    Files {
+        schemes: Option<Vec<String>>,
+        allow_hosts: Vec<String>,
+        allow_cidrs: Vec<String>,
+        allow_ports: Vec<u16>,
+    }
+    Cards {
+        keys: Option<Vec<Value>>,
+        public_url: Option<String>,
+    }
+    Limits {
+        max_body_bytes: Option<usize>,
+        max_depth: Option<usize>,
+        max_card_bytes: Option<usize>,
+    }
+    Egress {
+        nameservers: Vec<String>,
+    }
+    Envoy {
+        holds_headers: bool,
+    }
+}
+
+/// Serde stops at the first error, so each offending value is taken out and the rest read again.
+pub(super) fn read(mut value: Value, errors: &mut PolicyErrors) -> Document {
+    const MAX_ROUNDS: usize = 500;
+    fill_blanks(&mut value);
+    for _ in 0..MAX_ROUNDS {
+        let error = match serde_path_to_error::deserialize(&value) {
+            Ok(document) => return document,
+            Err(error) => error,
+        };
+        let path: Vec<&Segment> = error.path().iter().collect();
+        let shown = if path.is_empty() { String::new() } else { error.path().to_string() };
+        errors.add(&shown, error.inner());
+        if take_out(&mut value, &path).is_none() {
+            break;
+        }
+    }
+    errors.add("", "it could not be read to the end");
+    Document::default()
+}
+
+/// A YAML key with nothing after it is null, and counts as unset. Where being unset would relax a
+/// rule that the author began to write, it counts as empty instead, which is an error or admits nothing.
+fn fill_blanks(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(fill_blanks),
+        Value::Object(members) => members.retain(|key, member| {
+            match (key.as_str(), &*member) {
+                ("callers" | "mtls", Value::Null) => *member = json!({}),
+                ("keys" | "subjects" | "agents", Value::Null) => *member = json!([]),
+                _ => fill_blanks(member),
+            }
+            !member.is_null()
+        }),
+        _ => {}
+    }
+}
+
+fn take_out(value: &mut Value, path: &[&Segment]) -> Option<()> {
+    match path {
+        [Segment::Map { key }] => value.as_object_mut()?.remove(key).map(drop),
+        // Removing an element would renumber the errors after it. One of these stand-ins fits.
+        [Segment::Seq { index }] => {
+            let element = value.get_mut(index)?;
+            let stand_ins = [json!(""), json!({}), json!(0)];
+            let next =
+                stand_ins.iter().position(|tried| tried == element).map_or(0, |last| last + 1);
+            *element = stand_ins.into_iter().cycle().nth(next)?;
+            Some(())
+        }
+        [Segment::Map { key }, rest @ ..] => take_out(value.get_mut(key)?, rest),
+        [Segment::Seq { index }, rest @ ..] => take_out(value.get_mut(index)?, rest),
+        _ => None,
+    }
+}

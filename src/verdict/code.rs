@@ -1,0 +1,173 @@
+//! The table of reason codes. `docs/reason-codes.md` is generated from it.
+
+use super::status::*;
+use super::{Finding, Phase, Severity, named_enum};
+use serde::{Deserialize, Serialize};
+
+macro_rules! codes {
+    ($($phase:ident { $($code:ident = $name:literal, $severity:ident, $status:ident, $advice:literal;)* })*) => {
+        named_enum! {
+            /// The stable identity of a finding.
+            Code { $($(#[doc = $advice] $code = $name,)*)* }
+        }
+
+        impl Code {
+            /// The phase that reports it.
+            pub const fn phase(self) -> Phase {
+                match self { $($(Self::$code => Phase::$phase,)*)* }
+            }
+
+            /// How much it weighs.
+            pub const fn severity(self) -> Severity {
+                match self { $($(Self::$code => Severity::$severity,)*)* }
+            }
+
+            /// How a refusal for it is spelt.
+            pub const fn status(self) -> Status {
+                match self { $($(Self::$code => $status,)*)* }
+            }
+
+            /// A sentence that says what to change.
+            pub const fn advice(self) -> &'static str {
+                match self { $($(Self::$code => $advice,)*)* }
+            }
+        }
+    };
+}
+
+codes! {
+    Parse {
+        UnknownPath = "parse.unknown_path", Deny, NO_PATH,
+            "Use an A2A method and path, or list the path under `endpoints` in the policy.";
+        AmbiguousPath = "parse.ambiguous_path", Deny, BAD_REQUEST,
+            "Spell the path and query plainly: no dot segments, semicolons or needless escapes.";
+        AmbiguousHeader = "parse.ambiguous_header", Deny, BAD_REQUEST,
+            "Send each header once, and none that overrides the method, path or protocol.";
+        GrpcUnsupported = "parse.grpc_unsupported", Deny, NO_BINDING,
+            "Use the JSON-RPC or REST binding.";
+        MediaType = "parse.media_type", Deny, BAD_MEDIA,
+            "Send `application/json` or `application/a2a+json`, in UTF-8.";
+        EncodedBody = "parse.encoded_body", Deny, BAD_MEDIA,
+            "Send the body uncompressed.";
+        UnexpectedBody = "parse.unexpected_body", Deny, BAD_REQUEST,
+            "Send a body only with POST.";
+        TooLarge = "parse.too_large", Deny, TOO_LARGE,
+            "Send large files by URL, or raise `limits.max_body_bytes` and Envoy's buffer limit.";
+        TooDeep = "parse.too_deep", Deny, BAD_REQUEST,
+            "Flatten the JSON, or raise `limits.max_depth`.";
+        Incomplete = "parse.incomplete", Deny, BAD_REQUEST,
+            "Send the whole body.";
+        BodyUnread = "parse.body_unread", Note, BAD_REQUEST,
+            "The path alone authorised the call, and the agent may have run it. Hold headers to prevent that.";
+        InvalidJson = "parse.invalid_json", Deny, NOT_JSON,
+            "Send one JSON document (RFC 8259) in UTF-8.";
+        Batch = "parse.batch", Deny, BAD_REQUEST,
+            "Send one call in each request.";
+        Envelope = "parse.envelope", Deny, BAD_REQUEST,
+            "Send `jsonrpc` (\"2.0\"), `id`, `method`, `params` and nothing else.";
+        UnknownMethod = "parse.unknown_method", Deny, NO_METHOD,
+            "Use a method of A2A 1.0 or 0.3.";
+        DuplicateKey = "parse.duplicate_key", Deny, BAD_REQUEST,
+            "Give each field once, in one spelling.";
+        AmbiguousField = "parse.ambiguous_field", Deny, BAD_REQUEST,
+            "Spell protocol fields in camelCase or snake_case, exactly.";
+        WrongType = "parse.wrong_type", Deny, BAD_PARAMS,
+            "Give the field the type that the A2A schema sets.";
+        IdMismatch = "parse.id_mismatch", Deny, BAD_PARAMS,
+            "Name the same task, context and tenant in the path, the query and the body.";
+        OperationMismatch = "parse.operation_mismatch", Deny, BAD_PARAMS,
+            "Send the body to the path or method that it belongs to.";
+        Schema = "parse.schema", Deny, BAD_PARAMS,
+            "Make the message follow the A2A schema.";
+    }
+    Auth {
+        NoCredentials = "auth.missing_credentials", Deny, ANONYMOUS,
+            "Present a credential from a source that `callers` lists; by default, a capability token.";
+        InvalidJwt = "auth.invalid_jwt", Deny, ANONYMOUS,
+            "Present a current JWT for this audience, signed by a key under `callers.jwt`.";
+        UntrustedPeer = "auth.untrusted_peer", Deny, ANONYMOUS,
+            "Connect with a SPIFFE identity from `callers.mtls.trust_domains`.";
+    }
+    Token {
+        TokenMissing = "token.missing", Deny, ANONYMOUS,
+            "Send a capability token as `Authorization: Bearer` or `X-A2A-Capability`.";
+        TokenMalformed = "token.malformed", Deny, ANONYMOUS,
+            "Send a token as `a2a-defend token` makes it.";
+        TokenUnknownIssuer = "token.unknown_issuer", Deny, ANONYMOUS,
+            "Get the token from an issuer under `tokens.issuers`.";
+        TokenBadSignature = "token.bad_signature", Deny, ANONYMOUS,
+            "Sign the token with a current key of its issuer.";
+        TokenExpired = "token.expired", Deny, ANONYMOUS,
+            "Get a new token.";
+        TokenNotYetValid = "token.not_yet_valid", Deny, ANONYMOUS,
+            "Wait, or correct the issuer's clock.";
+        TokenRevoked = "token.revoked", Deny, ANONYMOUS,
+            "Get a token that `tokens.revoked` does not cover.";
+        TokenSpent = "token.already_used", Deny, ANONYMOUS,
+            "Get a new single-use token for each call.";
+        TokenTableFull = "token.table_full", Deny, RETRY,
+            "Retry later, issue single-use tokens with shorter lives, or raise `tokens.single_use_capacity`.";
+        IssuerNotEntitled = "token.issuer_not_entitled", Deny, FORBIDDEN,
+            "Use an issuer whose `subjects` and `agents` cover the token.";
+        SubjectMismatch = "token.subject_mismatch", Deny, FORBIDDEN,
+            "Use a token issued to the authenticated caller.";
+        ActionDenied = "token.action_denied", Deny, FORBIDDEN,
+            "Use a token that grants the action.";
+        ResourceDenied = "token.resource_denied", Deny, FORBIDDEN,
+            "Use a token whose resource covers the call.";
+    }
+    Webhook {
+        InvalidUrl = "webhook.invalid_url", Deny, BAD_PARAMS,
+            "Give a plain absolute URL that every parser reads alike, without user name or password.";
+        ForbiddenScheme = "webhook.forbidden_scheme", Deny, BAD_PARAMS,
+            "Use https, or see `webhooks.allow_http` and `files.schemes`.";
+        ForbiddenPort = "webhook.forbidden_port", Deny, BAD_PARAMS,
+            "Use a port meant for HTTP, or list this one under `allow_ports`.";
+        PrivateAddress = "webhook.private_address", Deny, BAD_PARAMS,
+            "Use a public address, or list the range under `allow_cidrs`.";
+        PrivateHost = "webhook.private_host", Deny, BAD_PARAMS,
+            "Use a public host name, or list this one under `allow_hosts`.";
+        HostNotListed = "webhook.host_not_listed", Deny, BAD_PARAMS,
+            "Use a host under `allow_hosts`.";
+    }
+    Card {
+        CardUnverified = "card.unverified", Warn, BAD_REPLY,
+            "Pin the agent's key with `--card-public-key` or `cards.keys`.";
+        CardUnsigned = "card.unsigned", Deny, BAD_REPLY,
+            "Have the agent sign its card (A2A §8.4).";
+        CardBadSignature = "card.bad_signature", Deny, BAD_REPLY,
+            "Sign the card as it is served, with a current key under `cards.keys`.";
+        CardUnsignedContent = "card.unsigned_content", Deny, BAD_REPLY,
+            "Remove that content, or sign the card in a form that covers it.";
+        CardDowngraded = "card.downgraded", Deny, BAD_REPLY,
+            "Ask with `A2A-Version: 1.0` on a 1.0 interface, or have the agent sign the 0.3 card that it serves.";
+        CardUnreadable = "card.unreadable", Deny, BAD_REPLY,
+            "Serve the card whole, uncompressed and without a redirect, as JSON within `limits.max_card_bytes`.";
+        CardUnsignedSecurity = "card.unsigned_security", Note, BAD_REPLY,
+            "The SDKs leave these entries out of the signature; take what callers must present from the policy.";
+        CardPointsElsewhere = "card.points_elsewhere", Note, BAD_REPLY,
+            "Clients that follow the card go round the proxy; sign a card that names the proxy's address.";
+    }
+    Collusion {
+        InvisibleText = "collusion.invisible_characters", Deny, BAD_PARAMS,
+            "Remove the invisible characters.";
+        StrayInvisible = "collusion.stray_invisible", Note, BAD_PARAMS,
+            "They are too few to carry a message, and usually come from copied text.";
+    }
+    Forensics {
+        Unrecorded = "forensics.unavailable", Deny, RETRY,
+            "Retry; if it persists, restart the proxy.";
+    }
+}
+
+impl Code {
+    /// A finding with this code.
+    pub fn because(self, detail: impl Into<String>) -> Finding {
+        Finding { code: self, detail: detail.into() }
+    }
+
+    /// Whether the later phases cannot know what the agent would do with such a request.
+    pub(super) fn leaves_call_unread(self) -> bool {
+        self.phase() == Phase::Parse && self != Self::Schema
+    }
+}

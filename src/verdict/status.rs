@@ -1,0 +1,43 @@
+//! How a refusal is spelt in each binding.
+
+/// One kind of refusal, in the terms of HTTP, JSON-RPC and gRPC (A2A §5.4).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Status {
+    /// The HTTP status.
+    pub http: u16,
+    /// The JSON-RPC error code.
+    pub jsonrpc: i32,
+    /// The gRPC status number.
+    pub grpc: u8,
+    /// The name of the gRPC status, as `google.rpc.Status` gives it.
+    pub grpc_name: &'static str,
+    /// The `ErrorInfo` reason, from which 1.x clients pick an error type.
+    pub reason: &'static str,
+}
+
+const fn status(http: u16, jsonrpc: i32, grpc: (u8, &'static str), reason: &'static str) -> Status {
+    Status { http, jsonrpc, grpc: grpc.0, grpc_name: grpc.1, reason }
+}
+
+const INVALID_ARGUMENT: (u8, &str) = (3, "INVALID_ARGUMENT");
+const UNIMPLEMENTED: (u8, &str) = (12, "UNIMPLEMENTED");
+/// JSON-RPC leaves this code to servers, and A2A gives it no meaning.
+const SERVER_ERROR: i32 = -32000;
+
+pub(super) const NOT_JSON: Status = status(400, -32700, INVALID_ARGUMENT, "INVALID_REQUEST");
+pub(super) const BAD_REQUEST: Status = status(400, -32600, INVALID_ARGUMENT, "INVALID_REQUEST");
+pub(super) const BAD_PARAMS: Status = status(400, -32602, INVALID_ARGUMENT, "INVALID_PARAMS");
+pub(super) const NO_METHOD: Status = status(400, -32601, UNIMPLEMENTED, "METHOD_NOT_FOUND");
+pub(super) const NO_PATH: Status = status(404, -32601, (5, "NOT_FOUND"), "METHOD_NOT_FOUND");
+pub(super) const NO_BINDING: Status = status(501, -32004, UNIMPLEMENTED, "UNSUPPORTED_OPERATION");
+pub(super) const TOO_LARGE: Status =
+    status(413, -32600, (8, "RESOURCE_EXHAUSTED"), "INVALID_REQUEST");
+pub(super) const BAD_MEDIA: Status =
+    status(415, -32005, INVALID_ARGUMENT, "CONTENT_TYPE_NOT_SUPPORTED");
+pub(super) const ANONYMOUS: Status =
+    status(401, SERVER_ERROR, (16, "UNAUTHENTICATED"), "UNAUTHENTICATED");
+pub(super) const FORBIDDEN: Status =
+    status(403, SERVER_ERROR, (7, "PERMISSION_DENIED"), "PERMISSION_DENIED");
+pub(super) const BAD_REPLY: Status =
+    status(502, -32006, (13, "INTERNAL"), "INVALID_AGENT_RESPONSE");
+pub(super) const RETRY: Status = status(503, SERVER_ERROR, (14, "UNAVAILABLE"), "UNAVAILABLE");

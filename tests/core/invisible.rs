@@ -1,0 +1,71 @@
+use a2a_defend::Code;
+use a2a_defend::a2a::TextSink;
+use a2a_defend::checks::collusion::Scanner;
+use a2a_defend::json::Location;
+
+fn scan(text: &str) -> Option<Code> {
+    let mut scanner = Scanner::default();
+    scanner.text(text, &Location::Root);
+    scanner.findings().next().map(|finding| finding.code)
+}
+
+#[test]
+fn what_context_explains_is_not_reported() {
+    for honest in [
+        "می\u{200C}خواهم کتاب\u{200C}ها را بخوانم ",
+        "क्\u{200D}ष और അവന്\u{200D} ශ්\u{200D}රී ",
+        "👨\u{200D}👩\u{200D}👧 👩🏽\u{200D}💻 🏳\u{FE0F}\u{200D}🌈 1\u{FE0F}\u{20E3} ☎\u{FE0E} ",
+        "🏴\u{E0067}\u{E0062}\u{E0077}\u{E006C}\u{E0073}\u{E007F} ",
+        "葛\u{E0100}飾区 ∩\u{FE00} ᠮᠣᠩᠭ\u{180B}ᠣᠯ ",
+        "ภาษา\u{200B}ไทย\u{200B}ง่าย ",
+        "Sil\u{AD}ben\u{AD}tren\u{AD}nung ",
+        "שלום\u{200F} \u{202B}עולם\u{202C} (\u{200E}ok) ",
+        "Hello \u{2068}Ann\u{2069}, \u{200E}-5 ",
+        "thanks @\u{200B}octocat, see example.com/\u{200B}docs ",
+    ] {
+        assert_eq!(scan(&honest.repeat(50)), None, "{}", honest.escape_default());
+    }
+    assert_eq!(scan("\u{FEFF}name,price"), None);
+}
+
+#[test]
+fn strays_are_noted_but_never_add_up_to_a_refusal() {
+    let paragraph = "Ordinary words fill this paragraph. ".repeat(20);
+    for text in [
+        "a stray\u{FEFF} mark and a soft\u{AD} hyphen".to_owned(),
+        "## Heading \u{200B}\n".repeat(200),
+        format!("{paragraph}\u{200B} {paragraph}\u{200E} ").repeat(200),
+    ] {
+        assert_eq!(scan(&text), Some(Code::StrayInvisible));
+    }
+}
+
+#[test]
+fn a_payload_is_found_in_any_alphabet_and_at_any_offset() {
+    let alphabets: [&[char]; 9] = [
+        &['\u{200B}', '\u{200C}'],
+        &['\u{200C}', '\u{200D}', '\u{2060}', '\u{FEFF}'],
+        &['\u{2062}', '\u{2064}'],
+        &['\u{200E}', '\u{200F}'],
+        &['\u{202A}', '\u{202C}', '\u{202E}'],
+        &['\u{FE00}', '\u{FE07}', '\u{E0155}'],
+        &['\u{E0041}', '\u{E0061}'],
+        &['\u{3164}', '\u{FFA0}', '\u{180E}', '\u{34F}'],
+        &['\u{1D173}', '\u{1BCA0}'],
+    ];
+    let mut random = fastrand::Rng::with_seed(6);
+    for alphabet in alphabets {
+        for offset in 0..130 {
+            let cover = *random.choice(&["a", "é", "я", "字", "😀", "ب"]).unwrap();
+            let carriers: Vec<String> =
+                (0..24).map(|_| random.choice(alphabet).unwrap().to_string()).collect();
+            let run = format!("{}{cover}{}", "x".repeat(offset), carriers.concat());
+            assert_eq!(scan(&run), Some(Code::InvisibleText), "{}", run.escape_default());
+            // Embeddings round words are what honest text has.
+            if !alphabet.contains(&'\u{202A}') {
+                let spread = carriers.join("word ");
+                assert_eq!(scan(&spread), Some(Code::InvisibleText), "{}", spread.escape_default());
+            }
+        }
+    }
+}

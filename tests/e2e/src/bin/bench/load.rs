@@ -1,0 +1,67 @@
+//! Bounded load on loopback, and the CPU time that it costs Envoy.
+
+use a2a_defend_e2e::agent::Listener;
+use a2a_defend_e2e::http::{Connection, Message};
+use a2a_defend_e2e::proxy::Envoy;
+use std::time::{Duration, Instant};
+
+pub const CONNECTIONS: usize = 16;
+const MAX_REQUESTS_PER_CONNECTION: usize = 100_000;
+
+/// Pins this thread, and what it starts from now on, so that the load and Envoy do not share a core.
+#[cfg(target_os = "linux")]
+pub fn pin_to_core(nth: usize) {
+    use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+    static CORES: std::sync::LazyLock<Vec<usize>> = std::sync::LazyLock::new(|| {
+        let allowed = sched_getaffinity(None).unwrap();
+        (0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core)).collect()
+    });
+    let mut set = CpuSet::new();
+    set.set(CORES[nth % CORES.len()]);
+    sched_setaffinity(None, &set).unwrap();
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn pin_to_core(_: usize) {
+    panic!("the benchmark reads CPU time from Linux's /proc");
+}
+
+/// An agent that answers every call with a small task.
+pub fn sink() -> Listener {
+    let task = r#"{"jsonrpc":"2.0","id":7,"result":{"kind":"task","id":"t1","contextId":"c1","status":{"state":"completed"}}}"#;
+    let reply = Message::reply(200).json(task).encode();
+    Listener::start("127.0.0.1:0", move |stream| {
+        let mut peer = Connection::over(stream);
+        while peer.read_head().and_then(|mut request| peer.read_body(&mut request)).is_ok() {
+            peer.write(&reply);
+        }
+    })
+}
+
+/// The time on a CPU of all of a process's threads.
+fn cpu_time(process: u32) -> Duration {
+    let threads = std::fs::read_dir(format!("/proc/{process}/task")).unwrap();
+    let stats = threads
+        .filter_map(|thread| std::fs::read_to_string(thread.ok()?.path().join("schedstat")).ok());
+    stats.map(|stat| Duration::from_nanos(stat.split(' ').next().unwrap().parse().unwrap())).sum()
+}
+
+/// In microseconds. Every request has to succeed.
+pub fn cpu_per_request(proxy: &Envoy, request: &[u8], time: Duration) -> f64 {
+    let (address, before, start) = (proxy.address, cpu_time(proxy.process.id()), Instant::now());
+    let client = || {
+        let mut connection = Connection::open(address);
+        let rounds = (0..MAX_REQUESTS_PER_CONNECTION).take_while(|_| start.elapsed() < time);
+        rounds.fold(0, |count, _| {
+            connection.write(request);
+            let reply = connection.read_reply();
+            assert_eq!(reply.status(), 200, "{}", reply.text());
+            count + 1
+        })
+    };
+    let requests: u32 = std::thread::scope(|scope| {
+        let clients: Vec<_> = (0..CONNECTIONS).map(|_| scope.spawn(client)).collect();
+        clients.into_iter().map(|client| client.join().unwrap()).sum()
+    });
+    (cpu_time(proxy.process.id()) - before).as_secs_f64() * 1e6 / f64::from(requests)
+}

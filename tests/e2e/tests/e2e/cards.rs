@@ -1,0 +1,264 @@
+//! Agent Cards on their way to the client.
+
+use crate::support::signer::Signer;
+use a2a_defend::Code;
+use a2a_defend::chain::Direction;
+use a2a_defend_e2e::agent::Listener;
+use a2a_defend_e2e::calls::{CARD_PATH, rpc};
+use a2a_defend_e2e::http::Message;
+use a2a_defend_e2e::proxy::{BOTH_WAYS, Guarded};
+use a2a_defend_e2e::tokens::{merged, token};
+use serde_json::{Value, json};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+pub fn card() -> Value {
+    json!({
+        "name": "Echo", "description": "Echoes", "version": "1", "capabilities": {"streaming": true},
+        "supportedInterfaces": [{"url": "https://agent.example.com/a2a/rpc", "protocolBinding": "JSONRPC", "protocolVersion": "1.0"}],
+        "defaultInputModes": ["text/plain"], "defaultOutputModes": ["text/plain"],
+        "skills": [{"id": "echo", "name": "Echo", "description": "Echoes", "tags": ["echo"]}],
+    })
+}
+
+/// For a card without numbers or empty values, compact JSON with sorted keys is the canonical form.
+pub fn signed(mut card: Value, signer: &Signer, header: Value) -> Value {
+    let jws = signer.sign(header, card.to_string().as_bytes());
+    let [protected, _, signature] = jws.split('.').collect::<Vec<_>>()[..] else { unreachable!() };
+    card["signatures"] = json!([{"protected": protected, "signature": signature}]);
+    card
+}
+
+/// Each way to ask for a card.
+fn requests() -> Vec<Message> {
+    // Row 9
+    let public =
+        [CARD_PATH, "/.well-known/agent.json", "/agents/a/.well-known/agent-card.json?x=1"]
+            .map(Message::get);
+    let extended = [
+        Message::get("/extendedAgentCard"),
+        Message::get("/acme/extendedAgentCard"),
+        Message::get("/v1/card"),
+        rpc("GetExtendedAgentCard", json!({})),
+        rpc("agent/getAuthenticatedExtendedCard", json!(null)),
+    ];
+    public.into_iter().chain(extended.map(|request| request.bearer(&token(json!({}))))).collect()
+}
+
+fn as_reply_to(request: &Message, card: &str) -> String {
+    match request.method() {
+        "POST" => format!(r#"{{"jsonrpc": "2.0", "result": {card}, "id": 7}}"#),
+        _ => card.to_owned(),
+    }
+}
+
+fn fetch(guarded: &Guarded, request: &Message, card: &str) -> Message {
+    guarded.agent.reply_with(Message::reply(200).json(as_reply_to(request, card)));
+    guarded.send(request)
+}
+
+/// Where headers cannot be held, the agent's status has left and only the body can tell.
+#[track_caller]
+pub fn assert_withheld(guarded: &Guarded, reply: &Message, code: &str) {
+    let error = &reply.value()["error"];
+    assert_eq!(
+        error.get("details").unwrap_or(&error["data"])[0]["metadata"]["code"],
+        code,
+        "{}",
+        reply.text()
+    );
+    assert!(!reply.text().contains("Echoes"));
+    if guarded.holds_headers {
+        assert_eq!((reply.status(), reply.reason()), (502, Some(code)));
+    }
+}
+
+#[test]
+fn with_a_pinned_key_only_a_valid_card_reaches_the_client() {
+    let (signer, stranger) = (Signer::es256(), Signer::es256());
+    let fetches = Arc::new(AtomicUsize::new(0));
+    let counter = Arc::clone(&fetches);
+    let key_server =
+        Listener::start("127.0.0.1:0", move |_| _ = counter.fetch_add(1, Ordering::SeqCst));
+    let valid = signed(card(), &signer, json!({}));
+    let bad_cards = [
+        ("card.unsigned", card().to_string()),
+        ("card.unsigned", merged(card(), json!({"signatures": []})).to_string()),
+        ("card.bad_signature", valid.to_string().replace("agent.example.com", "evil.example.com")),
+        ("card.bad_signature", signed(card(), &stranger, json!({})).to_string()),
+        // Row 7
+        (
+            "card.bad_signature",
+            signed(
+                card(),
+                &stranger,
+                json!({"kid": "new", "jku": format!("http://{}/", key_server.address)}),
+            )
+            .to_string(),
+        ),
+        (
+            "card.bad_signature",
+            signed(card(), &stranger, json!({"kid": "new", "jwk": stranger.jwk()})).to_string(),
+        ),
+        (
+            "card.unsigned_content",
+            merged(valid.clone(), json!({"url": "https://evil.example.com/"})).to_string(),
+        ),
+        ("card.unreadable", valid.to_string().replacen('{', r#"{"name":"Other","#, 1)),
+        ("card.unreadable", "<html>Echoes</html>".to_owned()),
+    ];
+    for holds_headers in BOTH_WAYS {
+        let mut guarded = Guarded::start(
+            holds_headers,
+            json!({"mode": "strict", "cards": {"keys": [signer.jwk()]}}),
+        );
+        for request in requests() {
+            for (code, card) in &bad_cards {
+                assert_withheld(&guarded, &fetch(&guarded, &request, card), code);
+            }
+            // Row 8
+            let served = format!("{valid:#}\r\n");
+            assert_eq!(fetch(&guarded, &request, &served).text(), as_reply_to(&request, &served));
+        }
+        let records = guarded.envoy.records(2 * requests().len() * (bad_cards.len() + 1));
+        let last = &records.last().unwrap().entry;
+        assert_eq!(
+            (last.direction, &last.codes[..]),
+            (Direction::Reply, &[Code::CardPointsElsewhere][..])
+        );
+    }
+    assert_eq!(fetches.load(Ordering::SeqCst), 0);
+}
+
+#[test]
+fn no_kind_of_reply_goes_round_the_check() {
+    let signer = Signer::es256();
+    let (valid, unsigned) = (signed(card(), &signer, json!({})).to_string(), card().to_string());
+    for holds_headers in BOTH_WAYS {
+        let guarded = Guarded::start(holds_headers, json!({"cards": {"keys": [signer.jwk()]}}));
+        let get = Message::get(CARD_PATH);
+        for (code, reply) in [
+            ("card.unreadable", Message::reply(200).with("content-encoding", "gzip").json(&valid)),
+            ("card.unreadable", Message::reply(206).json(&valid)),
+            ("card.unreadable", Message::reply(304)),
+            ("card.unreadable", Message::reply(302).with("location", "/elsewhere")),
+            ("card.unreadable", Message::reply(200)),
+            (
+                "card.unreadable",
+                Message::reply(200).json(format!("{}{unsigned}", " ".repeat(3 << 20))),
+            ),
+            (
+                "card.unsigned",
+                Message::reply(203).with("content-type", "text/plain").bytes(&*unsigned),
+            ),
+            ("card.unsigned", Message::reply(404).json(&unsigned)),
+        ] {
+            guarded.agent.reply_with(reply);
+            assert_withheld(&guarded, &guarded.send(&get), code);
+        }
+        let extended = rpc("GetExtendedAgentCard", json!({})).bearer(&token(json!({})));
+        for (code, body) in [
+            ("card.unreadable", format!(r#"{{"id":7,"result":{valid},"result":{unsigned}}}"#)),
+            ("card.unreadable", format!(r#"{{"id":7,"result":{valid},"Result":{unsigned}}}"#)),
+            ("card.unsigned", format!(r#"{{"id":7,"error":null,"result":{unsigned}}}"#)),
+        ] {
+            guarded.agent.reply_with(Message::reply(200).json(body));
+            let reply = guarded.send(&extended);
+            assert_withheld(&guarded, &reply, code);
+            assert_eq!(reply.value()["id"], 7);
+        }
+
+        // The agent's own errors are not cards.
+        for (request, status, body) in [
+            (&get, 404, "Not Found"),
+            (&extended, 200, r#"{"jsonrpc":"2.0","id":7,"error":{"code":-32007}}"#),
+        ] {
+            guarded.agent.reply_with(Message::reply(status).json(body));
+            let reply = guarded.send(request);
+            assert_eq!((reply.status(), reply.text().as_str()), (status, body));
+        }
+        guarded.agent.respond(|_, peer| {
+            peer.write(&Message::reply(200).with("content-length", "500").head())
+        });
+        assert_eq!(guarded.send(&Message::request("HEAD", CARD_PATH)).status(), 200);
+
+        guarded.agent.reply_with(Message::reply(200).json(&valid));
+        let conditions = ["range", "if-range", "if-none-match", "if-modified-since"];
+        let received =
+            guarded.passes(&conditions.iter().fold(get, |get, name| get.with(name, "x")));
+        assert!(conditions.iter().all(|name| received.header(name).is_none()));
+    }
+}
+
+/// Row 17
+#[test]
+fn a_card_gets_the_same_verdict_however_it_is_chunked() {
+    let signer = Signer::es256();
+    let large = merged(card(), json!({"description": "Echoes. ".repeat(5000)}));
+    let valid = signed(large.clone(), &signer, json!({})).to_string();
+    for holds_headers in BOTH_WAYS {
+        let guarded = Guarded::start_with(
+            holds_headers,
+            json!({"cards": {"keys": [signer.jwk()]}}),
+            |config| {
+                let options = "/static_resources/clusters/0/typed_extension_protocol_options/envoy.extensions.upstreams.http.v3.HttpProtocolOptions";
+                config.pointer_mut(options).unwrap()["explicit_http_config"]["http_protocol_options"]
+                    ["enable_trailers"] = true.into();
+            },
+        );
+        for (size, trailers) in
+            [(8192, ""), (8192, "x-checksum: 1\r\n"), (50_000, "x-checksum: 1\r\n"), (1000, "")]
+        {
+            let fetch = |card: String| {
+                guarded.agent.respond(move |_, peer| {
+                    peer.write_chunked(&Message::reply(200).json(&card), size, trailers)
+                });
+                guarded.send(&Message::get(CARD_PATH))
+            };
+            assert_withheld(&guarded, &fetch(large.to_string()), "card.unsigned");
+            assert_eq!(fetch(valid.clone()).text(), valid);
+        }
+    }
+}
+
+#[test]
+fn without_a_key_a_card_passes_with_a_warning_and_leads_to_the_proxy() {
+    let served = |origin: &str, grpc: &str| {
+        format!(
+            r#"{{ "name": "Echo", "url": "{origin}/rpc?v=1", "big": 12345678901234567890123,
+               "provider": {{"url": "http://agent:9999"}},
+               "supportedInterfaces": [{{"url": "{origin}", "protocolBinding": "HTTP+JSON"}}, {{"url": "{grpc}", "protocolBinding": "GRPC"}}],
+               "additional_interfaces": [{{"transport": "JSONRPC", "url": "{origin}/"}}] }}"#
+        )
+    };
+    let original = served("http://agent:9999", "agent:50051");
+    for holds_headers in BOTH_WAYS {
+        let mut guarded = Guarded::start(holds_headers, json!({}));
+        for request in requests() {
+            let reply =
+                fetch(&guarded, &request.clone().with("host", "proxy.example.com:8080"), &original);
+            assert_eq!(
+                reply.text(),
+                as_reply_to(
+                    &request,
+                    &served("http://proxy.example.com:8080", "proxy.example.com:8080")
+                )
+            );
+        }
+        let signed = signed(card(), &Signer::es256(), json!({})).to_string();
+        assert_eq!(fetch(&guarded, &Message::get(CARD_PATH), &signed).text(), signed);
+        let records = guarded.envoy.records(2 * requests().len() + 2);
+        let mut replies =
+            records.iter().filter(|record| record.entry.direction == Direction::Reply);
+        assert!(replies.all(|reply| reply.entry.decision.name() == "warn"
+            && reply.entry.codes[0] == Code::CardUnverified));
+
+        let fixed = Guarded::start(
+            holds_headers,
+            json!({"cards": {"public_url": "https://agents.example.com"}}),
+        );
+        let reply =
+            fetch(&fixed, &Message::get(CARD_PATH).with("host", "evil.example.com"), &original);
+        assert_eq!(reply.text(), served("https://agents.example.com", "agents.example.com:443"));
+    }
+}

@@ -1,0 +1,16 @@
+//! The built module in real Envoy, and the built CLI. "Row N" is a fault that users of similar
+//! products reported; `docs/testing.md` lists them.
+
+mod auth;
+mod cards;
+mod cli;
+mod forensics;
+mod framing;
+mod generated;
+mod modes;
+mod recorded;
+mod scenarios;
+mod sdk;
+mod serve;
+mod support;
+mod tokens;

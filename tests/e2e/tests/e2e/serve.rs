@@ -1,0 +1,178 @@
+//! `a2a-defend serve`.
+
+use crate::cards::{card, signed};
+use crate::support::signer::Signer;
+use crate::support::tls::Authority;
+use a2a_defend_e2e::agent::MockAgent;
+use a2a_defend_e2e::calls::{CARD_PATH, Wire};
+use a2a_defend_e2e::http::{self, Message};
+use a2a_defend_e2e::process::{Served, Workdir, free_address, run};
+use a2a_defend_e2e::tokens::merged;
+use a2a_defend_e2e::wait_for;
+use rustix::process::Signal;
+use serde_json::json;
+use std::net::TcpStream;
+
+#[test]
+fn the_two_quick_start_lines_guard_an_https_agent() {
+    let (dir, authority, signer) = (Workdir::default(), Authority::new(), Signer::es256());
+    let agent = authority.issue("localhost").serve("127.0.0.1:0");
+    let card = signed(card(), &signer, json!({})).to_string();
+    agent.reply_with(Message::reply(200).json(&card));
+    dir.write("pub.jwk", signer.jwk().to_string());
+    let host = format!("localhost:{}", agent.address().port());
+    let line = format!(
+        "serve --listen 127.0.0.1:0 --upstream https://{host} --card-public-key pub.jwk --strict"
+    );
+    let mut proxy = Served::start(
+        dir.command(&line.split(' ').collect::<Vec<_>>())
+            .env("SSL_CERT_FILE", dir.write("ca.pem", authority.pem())),
+    );
+    let token = dir.stdout(&[
+        "token",
+        "--sub",
+        "agent-a",
+        "--resource",
+        "a2a://server/*",
+        "--actions",
+        "a2a.send,a2a.get",
+    ]);
+
+    assert!(
+        proxy.process.stderr().contains("signed card points elsewhere"),
+        "{}",
+        proxy.process.stderr()
+    );
+    assert_eq!(proxy.send(&Message::get(CARD_PATH)).text(), card);
+    // Only the card declares this endpoint.
+    let send = Message::post("/a2a/rpc", Wire::Rpc1.send("hi").text());
+    assert_eq!(proxy.send(&send.clone().bearer(&token)).status(), 200);
+    assert_eq!(agent.received().last().unwrap().header("host"), Some(&*host));
+    assert_eq!(proxy.send(&send).reason(), Some("auth.missing_credentials"));
+    assert_eq!(
+        proxy.send(&Message::request("POST", "/tasks/a%20b:cancel").bearer(&token)).reason(),
+        Some("token.action_denied")
+    );
+
+    proxy.process.signal(Signal::INT);
+    assert!(proxy.process.wait().success());
+    let lines = proxy.process.stdout();
+    assert_eq!(lines.len(), 5, "{lines:#?}");
+    for expected in [
+        "allow card reply",
+        "allow send caller=agent-a",
+        "deny  - auth.missing_credentials",
+        r#"deny  cancel caller=agent-a task="a b" token.action_denied"#,
+    ] {
+        assert!(lines.iter().any(|line| line.contains(expected)), "{expected} in {lines:#?}");
+    }
+}
+
+#[test]
+fn an_https_agent_must_prove_its_name() {
+    let (dir, authority) = (Workdir::default(), Authority::new());
+    dir.write("ca.pem", authority.pem());
+    let request = Wire::Rpc1.send("hi").bearer(&dir.token("alice", "a2a.send"));
+    for (host, certificate, status) in [
+        ("localhost", Authority::new().issue("localhost"), 503),
+        ("localhost", authority.issue("other.example.com"), 503),
+        ("127.0.0.1", authority.issue("localhost"), 503),
+        ("127.0.0.1", authority.issue("127.0.0.1"), 200),
+    ] {
+        let agent = certificate.serve("127.0.0.1:0");
+        let proxy = dir.serve(
+            &format!("https://{host}:{}", agent.address().port()),
+            &["--upstream-ca", "ca.pem"],
+        );
+        assert_eq!(proxy.send(&request).status(), status);
+        assert_eq!(agent.received().is_empty(), status == 503);
+        assert_eq!(proxy.process.stderr().contains("cannot read the agent's card"), status == 503);
+    }
+}
+
+#[test]
+fn no_envoy_is_left_behind() {
+    let (dir, agent) = (Workdir::default(), MockAgent::start());
+    let signals = [Signal::TERM, Signal::INT, Signal::HUP, Signal::KILL];
+    // All at once, on one state directory.
+    let proxies = signals.map(|_| {
+        Served::start(
+            dir.command(&["serve", "--listen", "127.0.0.1:0", "--upstream", &agent.url()])
+                .env("TMPDIR", dir.root()),
+        )
+    });
+    let request = Wire::Rest1.send("hi").bearer(&dir.token("alice", "a2a.send"));
+    for (mut proxy, signal) in proxies.into_iter().zip(signals) {
+        assert_eq!(proxy.send(&request).status(), 200);
+        proxy.process.signal(signal);
+        // Envoy shares the error output, so this returns only once it has gone too.
+        proxy.process.wait();
+        assert!(wait_for(|| TcpStream::connect(proxy.address).err()).is_some());
+    }
+}
+
+#[test]
+fn failures_to_start_name_their_cause() {
+    let (dir, agent) = (Workdir::default(), MockAgent::start());
+    let serve = |listen: &str, extra: &[&str]| {
+        dir.command(&[&["serve", "--listen", listen, "--upstream", &agent.url()], extra].concat())
+    };
+    dir.write("bad.yaml", "mode: loose\nlimits: {max_depth: 1}\n");
+    dir.stdout(&["keygen", "--out", "private.pem"]);
+    let taken = agent.address().to_string();
+    for (command, expected) in [
+        (
+            serve("127.0.0.1:0", &[]).env_remove("A2A_DEFEND_ENVOY").env("PATH", ""),
+            &["envoy was not found", "envoyproxy.io", "--envoy"][..],
+        ),
+        (&mut serve(&taken, &[]), &["Address already in use"]),
+        (
+            &mut serve("127.0.0.1:0", &["--policy", "bad.yaml"]),
+            &["mode: expected one of", "limits.max_depth"],
+        ),
+        (
+            &mut serve("127.0.0.1:0", &["--card-public-key", "missing.pem"]),
+            &["cannot read missing.pem"],
+        ),
+        (
+            &mut serve("127.0.0.1:0", &["--card-public-key", "private.pem"]),
+            &["private.pem: this is a private key"],
+        ),
+    ] {
+        let output = run(command);
+        assert!(
+            output.status == 2 && expected.iter().all(|text| output.stderr.contains(text)),
+            "{output:?}"
+        );
+    }
+}
+
+#[test]
+fn an_agent_below_a_path_is_reached_through_its_card_and_counted() {
+    let (dir, agent) = (Workdir::default(), MockAgent::start());
+    let interfaces =
+        json!([{"url": format!("{}/agents/a/rest/", agent.url()), "protocolBinding": "HTTP+JSON"}]);
+    agent.reply_with(
+        Message::reply(200).json(merged(card(), json!({"supportedInterfaces": interfaces}))),
+    );
+    let metrics = free_address();
+    let proxy = dir
+        .serve(&format!("{}/agents/a/", agent.url()), &["--metrics-listen", &metrics.to_string()]);
+    assert!(proxy.process.stderr().contains("warning: card.unverified"));
+    let url = proxy.send(&Message::get(CARD_PATH)).value()["supportedInterfaces"][0]["url"].clone();
+    assert_eq!(url, format!("{}/agents/a/rest/", proxy.url()));
+    let token = dir.token("alice", "a2a.get");
+    for (path, at_agent) in [
+        ("/agents/a/rest/tasks/t1", "/agents/a/rest/tasks/t1"),
+        ("/tasks/t1", "/agents/a/tasks/t1"),
+    ] {
+        assert_eq!(proxy.send(&Message::get(path).bearer(&token)).status(), 200);
+        assert_eq!(agent.received().last().unwrap().path(), at_agent);
+    }
+    assert!(
+        http::send(metrics, &Message::get("/metrics"))
+            .text()
+            .contains(r#"a2a_defend_verdicts{decision="allow"} 3"#)
+    );
+    assert_eq!(http::send(metrics, &Message::request("POST", "/quitquitquit")).status(), 404);
+}

@@ -1,0 +1,5 @@
+//! Helpers that only the tests need.
+
+pub mod http2;
+pub mod signer;
+pub mod tls;
