@@ -101,6 +101,8 @@ impl Tally {
             _ if is_selector(carrier) && !matches!(carrier, '\u{FE0E}' | '\u{FE0F}') => 8.0,
             // The same mark once on every line or in every field is a template's habit.
             1 if !shares_line => 0.0,
+            // A mixed run is unlikely to show its whole alphabet, or to be an accident.
+            kinds @ 3.. if self.bytes_since_carrier == 0 => (kinds as f32 + 2.0).log2(),
             kinds => (kinds as f32).log2().max(1.0),
         };
         let distance = std::mem::take(&mut self.bytes_since_carrier) as f32;
