@@ -36,7 +36,10 @@ test: setup build
 demo: setup build
 	cargo run --locked --quiet --package a2a-defend-e2e --bin demo
 
-bench: setup build
+.tools/bin/squid: | .tools/sdk-installed
+	tools/install-squid .tools
+
+bench: setup build .tools/bin/squid
 	cargo run --locked --quiet --release --package a2a-defend-e2e --bin bench -- $(CASES)
 
 lint: setup module

@@ -9,13 +9,19 @@ import json
 import socket
 from pathlib import Path
 
+import httpx
 import uvicorn
 from a2a.helpers import new_task_from_user_message, new_text_part
 from a2a.server.agent_execution import AgentExecutor, RequestContext
 from a2a.server.events import EventQueue
 from a2a.server.request_handlers import DefaultRequestHandler
 from a2a.server.routes import create_agent_card_routes, create_jsonrpc_routes, create_rest_routes
-from a2a.server.tasks import InMemoryPushNotificationConfigStore, InMemoryTaskStore, TaskUpdater
+from a2a.server.tasks import (
+    BasePushNotificationSender,
+    InMemoryPushNotificationConfigStore,
+    InMemoryTaskStore,
+    TaskUpdater,
+)
 from a2a.types import AgentCapabilities, AgentCard, AgentInterface, AgentSkill
 from a2a.utils.signing import create_agent_card_signer
 from starlette.applications import Starlette
@@ -88,17 +94,21 @@ def main() -> None:
     parser.add_argument("--port", type=int, default=0)
     parser.add_argument("--public-url", help="the address in the card; by default the agent's own")
     parser.add_argument("--signing-key", type=Path, help="an Ed25519 key to sign the card with")
+    parser.add_argument("--push", action="store_true", help="deliver webhooks, by HTTPS_PROXY")
     args = parser.parse_args()
 
     listener = socket.create_server(("127.0.0.1", args.port))
     port = listener.getsockname()[1]
     card = make_card(args.public_url or f"http://127.0.0.1:{port}", args.signing_key)
-    # Webhooks are stored but there is no sender, so this agent never opens a connection.
+    webhooks = InMemoryPushNotificationConfigStore()
+    # Without a sender webhooks are only stored, and the agent never opens a connection.
+    sender = BasePushNotificationSender(httpx.AsyncClient(), webhooks) if args.push else None
     handler = DefaultRequestHandler(
         Echo(),
         InMemoryTaskStore(),
         card,
-        push_config_store=InMemoryPushNotificationConfigStore(),
+        push_config_store=webhooks,
+        push_sender=sender,
         extended_agent_card=card,
     )
     routes = [

@@ -16,8 +16,8 @@ from a2a.client import A2ACardResolver, Client, ClientConfig, ClientFactory
 from a2a.utils.errors import InvalidParamsError
 from a2a.utils.signing import create_signature_verifier
 
-# The agent stores this and never calls it.
-WEBHOOK = "https://hooks.example.com/a2a"
+# Never delivered to: the agent has no sender, or its proxy's DNS does not know the name.
+WEBHOOK = "https://unknown.example.com/a2a"
 
 
 def send_request(text: str, tenant: str, wait: bool = True) -> a2a.SendMessageRequest:

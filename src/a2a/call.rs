@@ -114,6 +114,7 @@ impl Call {
 /// Fills `slot`, or checks that it already holds `id`: servers differ on which mention wins.
 /// An empty id is an absent one, as in protobuf.
 pub(super) fn agree(slot: &mut Option<String>, id: &str, at: &Location<'_>) -> Result<(), Finding> {
+    check_id(id, at)?;
     match slot {
         _ if id.is_empty() => {}
         None => *slot = Some(id.to_owned()),
@@ -125,4 +126,13 @@ pub(super) fn agree(slot: &mut Option<String>, id: &str, at: &Location<'_>) -> R
         }
     }
     Ok(())
+}
+
+/// Ids are kept for as long as a stream stays open.
+pub(super) fn check_id(id: &str, at: &Location<'_>) -> Result<(), Finding> {
+    const MAX_BYTES: usize = 2048;
+    match id.len() {
+        0..=MAX_BYTES => Ok(()),
+        _ => Err(Code::IdTooLong.because(format!("{at} has an id of over {MAX_BYTES} bytes"))),
+    }
 }

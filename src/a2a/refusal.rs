@@ -1,6 +1,7 @@
 //! Errors as each binding writes them (A2A §9.5, §11.6).
 
 use super::Binding;
+use crate::verdict::Status;
 use crate::{Code, Finding};
 use serde_json::json;
 use serde_json::value::RawValue;
@@ -11,8 +12,10 @@ pub const REASON: &str = "x-a2a-defend-reason";
 /// The reply that takes the place of the agent's.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Refusal {
-    /// The reason, which also gives the status.
+    /// The reason.
     pub code: Code,
+    /// Its status in each binding.
+    pub status: Status,
     /// The binding that the caller used.
     pub binding: Binding,
     /// A JSON body; for gRPC, the status message.
@@ -21,7 +24,21 @@ pub struct Refusal {
 
 impl Refusal {
     pub(crate) fn new(finding: &Finding, binding: Binding, request_id: Option<&RawValue>) -> Self {
-        let (code, status, message) = (finding.code, finding.code.status(), finding.to_string());
+        Self::with_status(finding, finding.code.status(), binding, request_id)
+    }
+
+    /// The egress proxy's answer to a delivery that it will not make.
+    pub fn of_delivery(finding: &Finding) -> Self {
+        Self::with_status(finding, finding.code.status().for_delivery(), Binding::Rest, None)
+    }
+
+    fn with_status(
+        finding: &Finding,
+        status: Status,
+        binding: Binding,
+        request_id: Option<&RawValue>,
+    ) -> Self {
+        let (code, message) = (finding.code, finding.to_string());
         let details = json!([{
             "@type": "type.googleapis.com/google.rpc.ErrorInfo",
             "reason": status.reason,
@@ -43,7 +60,7 @@ impl Refusal {
             }})
             .to_string(),
         };
-        Self { code, binding, body }
+        Self { code, status, binding, body }
     }
 
     /// The headers of the reply.
@@ -54,7 +71,7 @@ impl Refusal {
             Binding::Rest => headers.push(("content-type", "application/a2a+json")),
             Binding::Grpc => {}
         }
-        match (self.code.status().http, self.code) {
+        match (self.status.http, self.code) {
             // RFC 6750 §3.1: no error code when no credential was presented.
             (401, Code::NoCredentials | Code::TokenMissing | Code::UntrustedPeer) => {
                 headers.push(("www-authenticate", r#"Bearer realm="a2a""#));

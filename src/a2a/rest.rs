@@ -1,5 +1,6 @@
 //! The HTTP+JSON binding: routes, queries and bodies.
 
+use super::call::check_id;
 use super::reader::{self, Reader};
 use super::shape::{Scope, Shape};
 use super::{Binding, Call, Dialect, Operation, path, rules, schema};
@@ -14,7 +15,8 @@ const ROUTE_WORDS: &[&str] = &[
     "extendedAgentCard",
     "agent-card",
     "authenticatedExtendedCard",
-    ".well-known",
+    "agent.json",
+    "agent-card.json",
 ];
 
 pub(super) fn is_route_word(segment: &str) -> bool {
@@ -42,9 +44,16 @@ pub(super) fn read_target(
     let Some((operation, task, webhook)) = match_route(method, segments, dialect) else {
         return Ok(None);
     };
+    // Express tries `/TENANT/extendedAgentCard` and `/TENANT/tasks/…` first, with the tenant `tasks`.
+    if task.is_some_and(|id| {
+        ["tasks", "extendedAgentCard"].iter().any(|word| word.eq_ignore_ascii_case(id))
+    }) {
+        return Err(path::ambiguous("has a task id that is also a route"));
+    }
+    let is_v1_tenant = dialect == Dialect::Rest03 && segments == ["extendedAgentCard"];
     let mut call = Call {
         operation: Some(operation),
-        tenant: tenant.map(read_id).transpose()?,
+        tenant: tenant.or(is_v1_tenant.then_some("v1")).map(read_id).transpose()?,
         tenant_is_certain: tenant.is_some(),
         task_id: task.map(read_id).transpose()?,
         webhook_id: webhook.map(read_id).transpose()?,
@@ -102,6 +111,7 @@ fn read_id(segment: &str) -> Result<String, Finding> {
     if id.is_empty() || hides_verb {
         return Err(path::ambiguous("has an id that is empty or ends in a verb"));
     }
+    check_id(&id, &Location::Key(&Location::Root, "path"))?;
     Ok(id.into_owned())
 }
 

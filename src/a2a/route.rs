@@ -28,6 +28,17 @@ impl Endpoints {
         path::normal(path).map(str::to_owned).map_err(|why| format!("the path {why}"))
     }
 
+    /// Like [`Self::normal_path`], for an open path, which may end in `/*`.
+    pub(crate) fn normal_open_path(path: &str) -> Result<String, String> {
+        match path.strip_suffix("/*").filter(|directory| directory.len() > 1) {
+            None => Self::normal_path(path),
+            Some(directory) if directory.split('/').any(rest::is_route_word) => {
+                Err("nothing below a word of an A2A route, such as tasks, can be open; list exact paths".to_owned())
+            }
+            Some(directory) => Ok(Self::normal_path(directory)? + "/*"),
+        }
+    }
+
     pub(crate) fn route(&self, head: &Head<'_>) -> Result<Route, Finding> {
         if head.is_grpc() && head.method == b"POST" {
             return Err(Code::GrpcUnsupported.because("gRPC is not inspected"));

@@ -1,6 +1,6 @@
 //! What the schema asks of single values and of an object's set of fields.
 
-use super::call::agree;
+use super::call::{agree, check_id};
 use super::shape::{Fields, Object, Role, Scope};
 use super::{Call, Dialect, NamedUrl, UrlUse};
 use crate::json::Location;
@@ -28,7 +28,10 @@ pub(super) fn take_text(
         Role::TaskId => agree(&mut call.task_id, text, at)?,
         Role::ContextId => agree(&mut call.context_id, text, at)?,
         Role::WebhookId => agree(&mut call.webhook_id, text, at)?,
-        Role::ReferenceTaskId => call.reference_task_ids.push(text.to_owned()),
+        Role::ReferenceTaskId => {
+            check_id(text, at)?;
+            call.reference_task_ids.push(text.to_owned());
+        }
         Role::TaskName => take_task_name(call, scope, text, at)?,
     }
     Ok(())

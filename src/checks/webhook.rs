@@ -26,15 +26,16 @@ pub struct FileRules {
 }
 
 pub(crate) fn check(call: &Call, policy: &Policy, verdict: &mut Verdict) {
-    for url in &call.urls {
-        let result = match url.purpose {
-            UrlUse::Webhook => check_webhook(&url.value, &policy.webhooks).map(drop),
-            UrlUse::File => check_file(&url.value, &policy.files),
+    // A bad host can be slow to judge, and the verdict needs only a few.
+    const MAX_FAULTS: usize = 16;
+    let faults = call.urls.iter().filter_map(|url| {
+        let Finding { code, detail } = match url.purpose {
+            UrlUse::Webhook => check_webhook(&url.value, &policy.webhooks).err()?,
+            UrlUse::File => check_file(&url.value, &policy.files).err()?,
         };
-        if let Err(Finding { code, detail }) = result {
-            verdict.add(code.because(format!("{}: {detail}", url.location)));
-        }
-    }
+        Some(code.because(format!("{}: {detail}", url.location)))
+    });
+    verdict.extend(faults.take(MAX_FAULTS));
 }
 
 /// Checks a webhook URL, and returns where it leads.
@@ -66,22 +67,36 @@ pub fn check_file(url: &str, rules: &FileRules) -> Result<(), Finding> {
         let is_object_store = FILE_SCHEMES.contains(&scheme) && scheme != "data";
         return if is_object_store { Err(invalid("the URL has no bucket")) } else { Ok(()) };
     }
+    if BUCKET_SCHEMES.contains(&scheme)
+        && rules.destinations.hosts.is_empty()
+        && is_plain_bucket(rest)
+    {
+        return Ok(());
+    }
     let authority = Authority::of_url(rest).map_err(invalid)?;
     let is_container =
         |user: &str| user.bytes().all(|b| b.is_ascii_alphanumeric() || b"-$".contains(&b));
     if !(CONTAINER_SCHEMES.contains(&scheme) && authority.user.is_some_and(is_container)) {
         refuse_user(&authority)?;
     }
-    // A one-label bucket is no local name. Dotted ones are judged as hosts, which some clients
-    // take them for.
-    let plain_bucket = BUCKET_SCHEMES.contains(&scheme)
-        && authority.user.is_none()
-        && authority.port.is_none()
-        && matches!(&authority.host, HostName::Domain(name) if !name.contains('.') && name != "localhost");
-    if plain_bucket && rules.destinations.hosts.is_empty() {
-        return Ok(());
-    }
     rules.destinations.check(&authority)
+}
+
+/// A bucket that no client could take for a host: one label, or no valid host at all, as in
+/// `backup.2024`. Any other is judged as a host.
+fn is_plain_bucket(rest: &str) -> bool {
+    let bucket =
+        rest.strip_prefix("//").and_then(|rest| rest.split('/').next()).unwrap_or_default();
+    let is_edge = |c: char| c.is_ascii_alphanumeric();
+    bucket.starts_with(is_edge)
+        && bucket.ends_with(is_edge)
+        && bucket.bytes().all(|b| b.is_ascii_alphanumeric() || b"._-".contains(&b))
+        && !rest.contains(char::is_control)
+        && match bucket.parse() {
+            Ok(HostName::Domain(name)) => !name.contains('.') && name != "localhost",
+            Ok(HostName::Address(_)) => false,
+            Err(_) => true,
+        }
 }
 
 fn refuse_user(authority: &Authority<'_>) -> Result<(), Finding> {

@@ -8,6 +8,7 @@ use crate::digest::Digest;
 use crate::json::without_bom;
 use crate::{Code, Finding, Guard, Host, Verdict, json};
 use serde_json::value::RawValue;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// A reply that should be a card.
@@ -139,37 +140,33 @@ impl Exchange {
             #[serde(borrow)]
             result: &'a RawValue,
         }
-        let reply = || json::parse(body).ok().filter(serde_json::Value::is_object);
+        // A careless client reads a card whatever the status, and as leniently as this.
+        let has_any = |names: &[&str]| {
+            let members: BTreeMap<String, &RawValue> =
+                serde_json::from_slice(without_bom(body)).unwrap_or_default();
+            names.iter().any(|name| members.contains_key(*name))
+        };
         if self.binding == Binding::Rest {
-            // A careless client reads a card whatever the status.
-            let resembles_card = |reply: serde_json::Value| {
-                ["skills", "url", "supportedInterfaces"]
-                    .iter()
-                    .any(|name| reply.get(name).is_some())
-                    && reply.get("name").is_some()
-            };
-            return Ok(
-                (status < 400 || reply().is_some_and(resembles_card)).then_some(0..body.len())
-            );
+            let resembles_card =
+                || has_any(&["skills", "url", "supportedInterfaces"]) && has_any(&["name"]);
+            return Ok((status < 400 || resembles_card()).then_some(0..body.len()));
+        }
+        if status >= 400 && !has_any(&["result"]) {
+            return Ok(None);
         }
         let is_member =
             |name: &String| ["jsonrpc", "id", "result", "error"].contains(&name.as_str());
-        match reply().as_ref().and_then(serde_json::Value::as_object) {
-            Some(members) if members.keys().all(is_member) => {
-                let card = serde_json::from_slice(without_bom(body))
-                    .ok()
-                    .map(|Reply { result }| result.get());
-                let card = card.filter(|card| *card != "null");
-                Ok(card.and_then(|card| {
-                    let start = body.element_offset(card.as_bytes().first()?)?;
-                    Some(start..start + card.len())
-                }))
-            }
-            members if status >= 400 && members.is_none_or(|all| !all.contains_key("result")) => {
-                Ok(None)
-            }
-            _ => Err(Code::CardUnreadable.because("the reply is not a JSON-RPC response")),
+        if !json::parse(body).is_ok_and(|reply| {
+            reply.as_object().is_some_and(|members| members.keys().all(is_member))
+        }) {
+            return Err(Code::CardUnreadable.because("the reply is not a JSON-RPC response"));
         }
+        let card =
+            serde_json::from_slice(without_bom(body)).ok().map(|Reply { result }| result.get());
+        Ok(card.filter(|card| *card != "null").and_then(|card| {
+            let start = body.element_offset(card.as_bytes().first()?)?;
+            Some(start..start + card.len())
+        }))
     }
 
     /// Judges the card at `span`, and returns a new body if its addresses need rewriting.

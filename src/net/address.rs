@@ -13,7 +13,7 @@ const fn v6([a, b, c]: [u16; 3], length: u8) -> IpNet {
 
 /// IANA's special-purpose registries, multicast, and all IPv6 outside 2000::/3. Special ranges
 /// that are globally reachable are here too, since no webhook lives in them.
-pub const NON_PUBLIC_RANGES: &[(IpNet, &str)] = &[
+const NON_PUBLIC_RANGES: &[(IpNet, &str)] = &[
     (v4([0, 0, 0, 0], 8), "this network"),
     (v4([10, 0, 0, 0], 8), "private"),
     (v4([100, 64, 0, 0], 10), "carrier-grade NAT"),
@@ -44,7 +44,7 @@ pub const NON_PUBLIC_RANGES: &[(IpNet, &str)] = &[
 ];
 
 /// Cloud metadata and credential services. Allowing a range does not allow these within it.
-pub const METADATA_ADDRESSES: &[IpAddr] = &[
+const METADATA_ADDRESSES: &[IpAddr] = &[
     IpAddr::V4(Ipv4Addr::new(169, 254, 169, 254)),
     IpAddr::V4(Ipv4Addr::new(169, 254, 170, 2)),
     IpAddr::V4(Ipv4Addr::new(169, 254, 170, 23)),
@@ -67,12 +67,60 @@ pub(super) fn objection(address: IpAddr, allowed: &[IpNet]) -> Option<&'static s
     (!allowed.iter().any(|range| range.contains(&address))).then_some(purpose)
 }
 
-/// A DNS64 network reaches all of IPv4 through 64:ff9b::/96 (RFC 6052), so the inner address counts.
+/// A DNS64 network reaches all of IPv4 through this prefix (RFC 6052), so the inner address counts.
+const NAT64: Ipv6Net = Ipv6Net::new_assert(Ipv6Addr::new(0x64, 0xff9b, 0, 0, 0, 0, 0, 0), 96);
+
 fn behind_nat64(address: IpAddr) -> IpAddr {
     match address {
-        IpAddr::V6(v6) if matches!(v6.segments(), [0x64, 0xff9b, 0, 0, 0, 0, _, _]) => {
-            Ipv4Addr::from_bits(v6.to_bits() as u32).into()
-        }
+        IpAddr::V6(v6) if NAT64.contains(&v6) => Ipv4Addr::from_bits(v6.to_bits() as u32).into(),
         _ => address,
+    }
+}
+
+/// The classifier as plain ranges, for a second check outside this code.
+#[derive(Clone, Debug)]
+pub struct AddressTable {
+    /// Refused first: the metadata addresses that are not allowed by themselves.
+    pub never: Vec<IpNet>,
+    /// Permitted next.
+    pub allowed: Vec<IpNet>,
+    /// Refused otherwise.
+    pub non_public: Vec<IpNet>,
+}
+
+impl AddressTable {
+    /// The table for these allowed ranges.
+    pub fn new(allowed: &[IpNet]) -> Self {
+        let metadata = METADATA_ADDRESSES.iter().map(|&address| IpNet::from(address));
+        Self {
+            never: metadata
+                .filter(|address| !allowed.contains(address))
+                .flat_map(spell_out_nat64)
+                .collect(),
+            allowed: allowed.iter().copied().flat_map(spell_out_nat64).collect(),
+            non_public: NON_PUBLIC_RANGES
+                .iter()
+                .flat_map(|&(range, _)| spell_out_nat64(range))
+                .collect(),
+        }
+    }
+}
+
+/// Repeats an IPv4 range inside the NAT64 prefix, and cuts that prefix out of an IPv6 range.
+fn spell_out_nat64(range: IpNet) -> Vec<IpNet> {
+    match range {
+        IpNet::V4(v4) => {
+            let inside =
+                Ipv6Addr::from_bits(NAT64.addr().to_bits() | u128::from(v4.addr().to_bits()));
+            vec![range, Ipv6Net::new_assert(inside, NAT64.prefix_len() + v4.prefix_len()).into()]
+        }
+        IpNet::V6(v6) if NAT64.contains(&v6) => Vec::new(),
+        IpNet::V6(v6) if v6.contains(&NAT64) => range
+            .subnets(v6.prefix_len() + 1)
+            .into_iter()
+            .flatten()
+            .flat_map(spell_out_nat64)
+            .collect(),
+        IpNet::V6(_) => vec![range],
     }
 }

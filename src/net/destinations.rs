@@ -19,6 +19,8 @@ const SERVICE_PORTS: &[u16] = &[
 pub struct Destinations {
     /// When not empty, only these hosts. An entry also admits a local name.
     pub hosts: Vec<HostPattern>,
+    /// The agent's own destinations, which are refused unless `hosts` lists them too.
+    pub reserved: Vec<HostPattern>,
     /// Non-public ranges to permit.
     pub ranges: Vec<IpNet>,
     /// Ports of other services to permit.
@@ -37,17 +39,25 @@ impl Destinations {
         if authority.odd_address {
             return Err(Code::InvalidUrl.because("the address is not in dotted decimal"));
         }
-        let listed = self.hosts.iter().any(|pattern| pattern.matches(host));
+        let listed = self.lists(host);
         if host.is_metadata_name() && !self.hosts.contains(&HostPattern::Exact(host.clone())) {
             return Err(Code::PrivateHost.because("the host is a cloud metadata service"));
         }
         if !listed && host.is_local_name() {
             return Err(Code::PrivateHost.because("the host is a local name"));
         }
+        if !listed && self.reserved.iter().any(|pattern| pattern.matches(host)) {
+            return Err(Code::PrivateHost.because("the host is for the agent's own use"));
+        }
         if !listed && !self.hosts.is_empty() {
             return Err(Code::HostNotListed.because("the host is not on the list"));
         }
         authority.port.map_or(Ok(()), |port| self.check_port(port))
+    }
+
+    /// Whether `hosts` has an entry for `host`.
+    pub fn lists(&self, host: &HostName) -> bool {
+        self.hosts.iter().any(|pattern| pattern.matches(host))
     }
 
     /// Checks an address, whether it was written in a URL or came from DNS.

@@ -5,7 +5,8 @@ mod destinations;
 mod host;
 mod url;
 
-pub use address::{METADATA_ADDRESSES, NON_PUBLIC_RANGES};
+pub use address::AddressTable;
 pub use destinations::Destinations;
 pub use host::{HostName, HostPattern};
+pub use ipnet::IpNet;
 pub use url::{Authority, split_scheme};

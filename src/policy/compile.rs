@@ -1,7 +1,7 @@
 //! From the document to the rules that the checks use.
 
 use super::document::{self, Document};
-use super::{JSONRPC_PATHS, Limits, Policy, PolicyErrors, REST_PREFIXES, identity};
+use super::{Egress, JSONRPC_PATHS, Limits, Policy, PolicyErrors, REST_PREFIXES, egress, identity};
 use crate::a2a::Endpoints;
 use crate::checks::card::CardRules;
 use crate::checks::webhook::{FILE_SCHEMES, FileRules};
@@ -9,7 +9,7 @@ use crate::net::{Destinations, split_scheme};
 use crate::verdict::{Mode, Modes, Phase};
 use ipnet::IpNet;
 use std::fmt::Display;
-use std::net::{IpAddr, SocketAddr};
+use std::net::IpAddr;
 use std::ops::RangeInclusive;
 
 pub(super) fn policy(document: Document, errors: &mut PolicyErrors) -> Policy {
@@ -21,9 +21,7 @@ pub(super) fn policy(document: Document, errors: &mut PolicyErrors) -> Policy {
     {
         errors.add("agent", "expected a name of letters, digits, '-', '_' and '.'");
     }
-    errors.each("egress.nameservers", &document.egress.nameservers, |server| {
-        server.parse::<SocketAddr>().map_err(|_| "expected ip:port")
-    });
+    let egress = egress::compile(&document.egress, errors);
     let callers = identity::callers(document.callers.as_ref(), errors);
     Policy {
         agent,
@@ -32,11 +30,11 @@ pub(super) fn policy(document: Document, errors: &mut PolicyErrors) -> Policy {
         tokens: identity::tokens(&document.tokens, &callers, errors),
         callers,
         webhooks: Destinations {
-            ports: webhooks.allow_ports.clone(),
-            http: webhooks.allow_http,
-            ..destinations("webhooks", &webhooks.allow_hosts, &webhooks.allow_cidrs, errors)
+            reserved: egress.privileged_hosts(),
+            ..webhook_rules("webhooks", webhooks, errors)
         },
-        files: file_rules(files, errors),
+        files: file_rules(files, &egress, errors),
+        egress,
         cards: CardRules {
             keys: cards
                 .keys
@@ -90,10 +88,20 @@ fn endpoints(written: &document::Endpoints, errors: &mut PolicyErrors) -> Endpoi
             &or_default(written.rest.as_ref(), REST_PREFIXES),
             exact,
         ),
-        open: errors.each("endpoints.open", &written.open, |path| match path.strip_suffix("/*") {
-            Some(directory) if directory.len() > 1 => Ok(exact(&directory.to_owned())? + "/*"),
-            _ => exact(path),
-        }),
+        open: errors
+            .each("endpoints.open", &written.open, |path| Endpoints::normal_open_path(path)),
+    }
+}
+
+pub(super) fn range(text: &str) -> Result<IpNet, String> {
+    match text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from)) {
+        Ok(range) if range == IpNet::trunc(&range) => Ok(range),
+        Ok(range) => Err(format!(
+            "has bits set beyond its prefix: write {} or {}",
+            range.trunc(),
+            range.addr()
+        )),
+        Err(_) => Err("expected an address, or a range such as 10.1.0.0/16".to_owned()),
     }
 }
 
@@ -103,24 +111,26 @@ fn destinations(
     cidrs: &[String],
     errors: &mut PolicyErrors,
 ) -> Destinations {
-    let range =
-        |text: &String| match text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from)) {
-            Ok(range) if range == IpNet::trunc(&range) => Ok(range),
-            Ok(range) => Err(format!(
-                "has bits set beyond its prefix: write {} or {}",
-                range.trunc(),
-                range.addr()
-            )),
-            Err(_) => Err("expected an address, or a range such as 10.1.0.0/16".to_owned()),
-        };
     Destinations {
         hosts: errors.each(&format!("{section}.allow_hosts"), hosts, |host| host.parse()),
-        ranges: errors.each(&format!("{section}.allow_cidrs"), cidrs, range),
+        ranges: errors.each(&format!("{section}.allow_cidrs"), cidrs, |text| range(text)),
         ..Destinations::default()
     }
 }
 
-fn file_rules(files: &document::Files, errors: &mut PolicyErrors) -> FileRules {
+pub(super) fn webhook_rules(
+    section: &str,
+    written: &document::Webhooks,
+    errors: &mut PolicyErrors,
+) -> Destinations {
+    Destinations {
+        ports: written.allow_ports.clone(),
+        http: written.allow_http,
+        ..destinations(section, &written.allow_hosts, &written.allow_cidrs, errors)
+    }
+}
+
+fn file_rules(files: &document::Files, egress: &Egress, errors: &mut PolicyErrors) -> FileRules {
     let schemes =
         errors.each("files.schemes", &or_default(files.schemes.as_ref(), FILE_SCHEMES), |name| {
             match split_scheme(&format!("{name}:")) {
@@ -133,6 +143,7 @@ fn file_rules(files: &document::Files, errors: &mut PolicyErrors) -> FileRules {
         });
     let destinations = Destinations {
         ports: files.allow_ports.clone(),
+        reserved: egress.privileged_hosts(),
         http: schemes.iter().any(|scheme| scheme == "http"),
         ..destinations("files", &files.allow_hosts, &files.allow_cidrs, errors)
     };

@@ -117,6 +117,8 @@ sections! {
     }
     Egress {
         nameservers: Vec<String>,
+        clients: Vec<String>,
+        destinations: Vec<Webhooks>,
     }
     Envoy {
         holds_headers: bool,

@@ -2,9 +2,11 @@
 
 mod compile;
 mod document;
+mod egress;
 mod errors;
 mod identity;
 
+pub use egress::Egress;
 pub use errors::{PolicyError, PolicyErrors};
 
 use crate::a2a::Endpoints;
@@ -32,6 +34,8 @@ pub struct Policy {
     pub modes: Modes,
     /// Where webhooks may lead.
     pub webhooks: Destinations,
+    /// What the egress validator needs beyond that.
+    pub egress: Egress,
     /// Where file URLs may lead.
     pub files: FileRules,
     /// Which cards may reach clients.

@@ -75,6 +75,8 @@ codes! {
             "Give the field the type that the A2A schema sets.";
         IdMismatch = "parse.id_mismatch", Deny, BAD_PARAMS,
             "Name the same task, context and tenant in the path, the query and the body.";
+        IdTooLong = "parse.id_too_long", Deny, BAD_PARAMS,
+            "Use a shorter task, context or tenant id.";
         OperationMismatch = "parse.operation_mismatch", Deny, BAD_PARAMS,
             "Send the body to the path or method that it belongs to.";
         Schema = "parse.schema", Deny, BAD_PARAMS,
@@ -129,6 +131,16 @@ codes! {
             "Use a public host name, or list this one under `allow_hosts`.";
         HostNotListed = "webhook.host_not_listed", Deny, BAD_PARAMS,
             "Use a host under `allow_hosts`.";
+        NameNotFound = "egress.name_not_found", Deny, NO_ROUTE,
+            "Use a name that has an address in DNS; search domains and the hosts file do not count.";
+        DnsFailed = "egress.dns_failed", Deny, RETRY,
+            "Retry; if it persists, check `egress.nameservers`.";
+        ValidatorUnavailable = "egress.validator_unavailable", Deny, RETRY,
+            "Retry; if it persists, check that the egress validator is running.";
+        PinRejected = "egress.pin_rejected", Deny, FORBIDDEN,
+            "Envoy's own check refused the validator's address: generate its configuration from the validator's policy.";
+        Unreachable = "egress.unreachable", Deny, RETRY,
+            "Check that the receiver is up, and has a certificate for its name.";
     }
     Card {
         CardUnverified = "card.unverified", Warn, BAD_REPLY,

@@ -15,6 +15,13 @@ pub struct Status {
     pub reason: &'static str,
 }
 
+impl Status {
+    /// The same refusal from the egress proxy, whose client sent no parameters that could be bad.
+    pub(crate) fn for_delivery(self) -> Self {
+        if self == BAD_PARAMS { FORBIDDEN } else { self }
+    }
+}
+
 const fn status(http: u16, jsonrpc: i32, grpc: (u8, &'static str), reason: &'static str) -> Status {
     Status { http, jsonrpc, grpc: grpc.0, grpc_name: grpc.1, reason }
 }
@@ -40,4 +47,5 @@ pub(super) const FORBIDDEN: Status =
     status(403, SERVER_ERROR, (7, "PERMISSION_DENIED"), "PERMISSION_DENIED");
 pub(super) const BAD_REPLY: Status =
     status(502, -32006, (13, "INTERNAL"), "INVALID_AGENT_RESPONSE");
+pub(super) const NO_ROUTE: Status = status(502, SERVER_ERROR, (14, "UNAVAILABLE"), "UNAVAILABLE");
 pub(super) const RETRY: Status = status(503, SERVER_ERROR, (14, "UNAVAILABLE"), "UNAVAILABLE");

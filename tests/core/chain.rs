@@ -50,7 +50,7 @@ fn any_changed_byte_of_a_record_shows() {
 fn a_long_or_unprintable_id_is_recorded_by_its_digest() {
     let (guard, host) = (guard(json!({})), host());
     for (sequence, id) in
-        (1..).zip(["x".repeat(100_000), "\u{1b}[2J".to_owned(), "sha512-256:0".to_owned()])
+        (1..).zip(["x".repeat(2000), "\u{1b}[2J".to_owned(), "sha512-256:0".to_owned()])
     {
         let body = json!({"jsonrpc": "2.0", "id": 1, "method": "GetTask", "params": {"id": id}});
         guard.inspect(

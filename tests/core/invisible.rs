@@ -21,6 +21,7 @@ fn what_context_explains_is_not_reported() {
         "Sil\u{AD}ben\u{AD}tren\u{AD}nung ",
         "שלום\u{200F} \u{202B}עולם\u{202C} (\u{200E}ok) ",
         "Hello \u{2068}Ann\u{2069}, \u{200E}-5 ",
+        "sin\u{2061}(2\u{2062}x) = \u{2060}1/2\u{2060} ",
         "thanks @\u{200B}octocat, see example.com/\u{200B}docs ",
     ] {
         assert_eq!(scan(&honest.repeat(50)), None, "{}", honest.escape_default());
@@ -33,6 +34,8 @@ fn strays_are_noted_but_never_add_up_to_a_refusal() {
     let paragraph = "Ordinary words fill this paragraph. ".repeat(20);
     for text in [
         "a stray\u{FEFF} mark and a soft\u{AD} hyphen".to_owned(),
+        "\u{34F} ".repeat(100),
+        "\u{34F}\u{200C}\u{A0}".repeat(100),
         "## Heading \u{200B}\n".repeat(200),
         format!("{paragraph}\u{200B} {paragraph}\u{200E} ").repeat(200),
     ] {
@@ -67,5 +70,19 @@ fn a_payload_is_found_in_any_alphabet_and_at_any_offset() {
                 assert_eq!(scan(&spread), Some(Code::InvisibleText), "{}", spread.escape_default());
             }
         }
+    }
+}
+
+#[test]
+fn honest_constructs_cannot_be_stretched_to_carry_text() {
+    let flag = |code: &str| {
+        let tags: String =
+            code.chars().filter_map(|c| char::from_u32(0xE0000 + c as u32)).collect();
+        format!("🏴{tags}\u{E007F}")
+    };
+    let unclosed =
+        "a\u{202A}\u{2066}b\u{2068}\u{202D}c\u{2066}\u{2066}d\u{202D}\u{202A}".repeat(3) + "e";
+    for text in [flag("ignore"), unclosed] {
+        assert_eq!(scan(&text), Some(Code::InvisibleText), "{}", text.escape_default());
     }
 }

@@ -1,10 +1,10 @@
 use crate::{NOW, bearer, guard, host, vectors};
 use a2a_defend::checks::webhook::check_webhook;
-use a2a_defend::net::{Destinations, HostName};
+use a2a_defend::net::{AddressTable, Destinations, HostName, IpNet};
 use a2a_defend::{Code, Decision, Request};
 use fastrand::Rng;
 use serde_json::{Value, json};
-use std::net::Ipv4Addr;
+use std::net::{IpAddr, Ipv4Addr};
 
 /// The path and body of each recorded POST that has a webhook.
 fn recorded_calls() -> Vec<(String, String)> {
@@ -227,6 +227,36 @@ fn no_spelling_of_a_private_address_passes() {
             let finding =
                 check_webhook(&format!("https://{host}/"), &Destinations::default()).unwrap_err();
             assert_eq!(finding.code, Code::PrivateAddress, "{host}");
+        }
+    }
+}
+
+#[test]
+fn the_table_for_envoy_agrees_with_the_classifier() {
+    let mut random = Rng::with_seed(7);
+    for allowed in
+        [&[][..], &["10.1.0.0/16", "169.254.0.0/16", "fc00::/7"], &["169.254.169.254/32", "::/1"]]
+    {
+        let ranges: Vec<IpNet> = allowed.iter().map(|range| range.parse().unwrap()).collect();
+        let (table, rules) =
+            (AddressTable::new(&ranges), Destinations { ranges, ..Destinations::default() });
+        let edges = [&table.never, &table.allowed, &table.non_public]
+            .into_iter()
+            .flatten()
+            .flat_map(|range| [range.network(), range.broadcast()]);
+        let others = (0..20_000).flat_map(|_| {
+            let v4 = random.u32(..);
+            [
+                IpAddr::from(v4.to_be_bytes()),
+                random.u128(..).to_be_bytes().into(),
+                (0x64_ff9b << 96 | u128::from(v4)).to_be_bytes().into(),
+            ]
+        });
+        for address in edges.chain(others) {
+            let within = |ranges: &[IpNet]| ranges.iter().any(|range| range.contains(&address));
+            let passes =
+                !within(&table.never) && (within(&table.allowed) || !within(&table.non_public));
+            assert_eq!(passes, rules.check_address(address).is_ok(), "{address}");
         }
     }
 }

@@ -5,6 +5,7 @@ mod envoy;
 mod output;
 mod policy_file;
 mod serve;
+mod service;
 mod state;
 
 use clap::{Parser, Subcommand};
@@ -24,6 +25,8 @@ struct Cli {
 enum Command {
     /// Run Envoy with the filter in front of one agent
     Serve(serve::Args),
+    /// Run the service that pins the addresses of webhook deliveries
+    EgressValidator(commands::egress_validator::Args),
     /// Print a capability token
     Token(commands::token::Args),
     /// Make an Ed25519 key and print its public half
@@ -43,6 +46,7 @@ enum Command {
 fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Serve(args) => serve::run(args),
+        Command::EgressValidator(args) => commands::egress_validator::run(args),
         Command::Token(args) => commands::token::run(args),
         Command::Keygen(args) => commands::keygen::run(args),
         Command::Inspect(args) => commands::inspect::run(args),

@@ -11,6 +11,10 @@ pub fn line(text: impl Display) -> Result<()> {
     writeln!(stdout(), "{text}").context("cannot write to standard output")
 }
 
+pub fn json(value: &impl serde::Serialize) -> Result<()> {
+    line(serde_json::to_string(value)?)
+}
+
 /// Prints a remark, which may quote a file or an agent.
 pub fn notice(text: impl Display) {
     let lines: Vec<String> = text.to_string().lines().map(printable).collect();
@@ -32,7 +36,7 @@ pub fn exit_status(passed: bool) -> ExitCode {
 
 pub fn verdict(verdict: &Verdict, json: bool) -> Result<ExitCode> {
     if json {
-        line(serde_json::to_string(verdict)?)?;
+        self::json(verdict)?;
     } else {
         line(verdict.decision())?;
         for finding in verdict.findings() {

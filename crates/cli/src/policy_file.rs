@@ -25,8 +25,7 @@ pub struct PolicyArgs {
 
 impl PolicyArgs {
     pub fn read(&self) -> Result<Draft> {
-        let mut draft =
-            self.policy.as_deref().map_or_else(|| Ok(Draft::of(json!({}))), Draft::read)?;
+        let mut draft = self.policy.as_deref().map_or_else(|| Ok(Draft::default()), Draft::read)?;
         if self.strict || self.permissive {
             draft.set(&["mode"], json!(if self.strict { "strict" } else { "permissive" }));
             draft.set(&["phases"], Value::Null);
@@ -42,14 +41,20 @@ pub struct Draft {
     errors: PolicyErrors,
 }
 
+impl Default for Draft {
+    fn default() -> Self {
+        Self { document: json!({}), errors: PolicyErrors::default() }
+    }
+}
+
 impl Draft {
-    fn of(document: Value) -> Self {
-        Self { document, errors: PolicyErrors::default() }
+    pub fn is_blank(&self) -> bool {
+        self.errors.0.is_empty() && self.document == json!({})
     }
 
     /// Fails only if the file cannot be read. Faults in it come out of [`Self::compile`].
     pub fn read(path: &Path) -> Result<Self> {
-        let mut draft = Self::of(json!({}));
+        let mut draft = Self::default();
         match parse(&state::read(path)?) {
             Ok(Value::Null) => {}
             Ok(document) => draft.document = document,

@@ -96,7 +96,7 @@ pub fn edit_headers(map: MapType, edits: &[HeaderEdit]) -> Result<(), Status> {
 }
 
 pub fn send_refusal(refusal: &Refusal) -> Result<(), Status> {
-    let (status, headers) = (refusal.code.status(), refusal.headers());
+    let (status, headers) = (refusal.status, refusal.headers());
     if refusal.binding != Binding::Grpc {
         return hostcalls::send_http_response(
             status.http.into(),

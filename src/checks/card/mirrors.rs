@@ -35,7 +35,10 @@ fn list<'a>(parent: &'a Object, name: &str) -> &'a [Value] {
 }
 
 fn mirrors_card(card: &Object, name: &str, value: &Value) -> bool {
+    // Each mirror is searched for among the interfaces, which would otherwise be quadratic.
+    const MAX_INTERFACES: usize = 64;
     let interfaces = list(card, "supportedInterfaces");
+    let interfaces = interfaces.get(..MAX_INTERFACES).unwrap_or(interfaces);
     let is_declared = |url: Option<&Value>, binding: Option<&Value>| {
         url.is_some()
             && interfaces

@@ -18,6 +18,9 @@ const KEYCAP: char = '\u{20E3}';
 const BLACK_FLAG: char = '\u{1F3F4}';
 const CANCEL_TAG: char = '\u{E007F}';
 
+/// Honest text closes its embeddings, so they do not pile up.
+const MAX_NESTING: usize = 4;
+
 pub(super) fn is_tag(c: char) -> bool {
     ('\u{E0000}'..=CANCEL_TAG).contains(&c)
 }
@@ -60,9 +63,11 @@ impl<'a> Context<'a> {
             let explained = match c {
                 BYTE_ORDER_MARK => before.is_empty() && offset == 0,
                 JOINER | NON_JOINER => first(&mut joiners, 1) && joins(previous, c, next),
+                WORD_JOINER if previous.is_numeric() || next.is_numeric() => first(&mut joiners, 1),
                 ZERO_WIDTH_SPACE | WORD_JOINER => {
                     first(&mut joiners, 1) && marks_break(previous, next)
                 }
+                '\u{2061}'..='\u{2064}' => first(&mut joiners, 1) && is_formula(previous, next),
                 SOFT_HYPHEN => first(&mut joiners, 1) && hyphenates(before, after),
                 GRAPHEME_JOINER => {
                     first(&mut joiners, 1) && is_in(GeneralCategoryGroup::Mark, next)
@@ -87,7 +92,10 @@ impl<'a> Context<'a> {
                     | BidiClass::RightToLeftOverride
                     | BidiClass::RightToLeftIsolate) => {
                         self.open_embeddings += 1;
-                        first(&mut opened, 2) && !after.is_empty() && self.has_use_for(class)
+                        first(&mut opened, 2)
+                            && self.open_embeddings <= MAX_NESTING
+                            && !after.is_empty()
+                            && self.has_use_for(class)
                     }
                     // Fillers and separators that belong to one script, such as Hangul or Mongolian.
                     _ => {
@@ -134,17 +142,26 @@ fn shares_script(a: char, b: char) -> bool {
         && !matches!(script, Script::Common | Script::Inherited | Script::Unknown)
 }
 
-/// A subdivision flag is a region and a suffix, three to seven tag letters or digits in all.
+/// Only these subdivision flags are recommended for interchange (UTS #51). Any other code shows as
+/// a plain black flag, and could spell anything.
 fn without_flag_tags(run: &str) -> &str {
-    let is_code = |c| matches!(c, '\u{E0030}'..='\u{E0039}' | '\u{E0061}'..='\u{E007A}');
+    let spells = |tags: &str, code: &str| {
+        tags.chars().map(u32::from).eq(code.chars().map(|c| 0xE0000 + u32::from(c)))
+    };
     match run.split_once(CANCEL_TAG) {
-        Some((code, rest))
-            if (3..=7).contains(&code.chars().count()) && code.chars().all(is_code) =>
-        {
+        Some((tags, rest)) if ["gbeng", "gbsct", "gbwls"].iter().any(|code| spells(tags, code)) => {
             rest
         }
         _ => run,
     }
+}
+
+/// Formulas mark function application and implied products, though not inside or between words.
+fn is_formula(previous: char, next: char) -> bool {
+    let is_word_letter = |c: char| c.is_alphabetic() && !Math::for_char(c);
+    !(previous.is_whitespace()
+        || next.is_whitespace()
+        || is_word_letter(previous) && is_word_letter(next))
 }
 
 fn joins(previous: char, joiner: char, next: char) -> bool {

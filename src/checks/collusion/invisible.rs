@@ -63,6 +63,8 @@ pub(super) struct Tally {
     /// `bits`, less what distance has drained.
     evidence: f32,
     bytes_since_carrier: usize,
+    /// The last carriers, newest first, each with its distance from the one before.
+    recent: [(char, usize); 9],
     is_payload: bool,
     location: String,
 }
@@ -95,10 +97,17 @@ impl Tally {
         if self.alphabet.len() < 16 && !self.alphabet.contains(&carrier) {
             self.alphabet.push(carrier);
         }
+        self.recent.rotate_right(1);
+        self.recent[0] = (carrier, self.bytes_since_carrier);
+        let repeats = |period| {
+            self.recent.iter().zip(self.recent.iter().skip(period)).take(6).all(|(a, b)| a == b)
+        };
         let bits = match self.alphabet.len() {
             _ if is_tag(carrier) => 7.0,
             // The 256 selectors spell a byte each; the two for emoji style are common strays.
             _ if is_selector(carrier) && !matches!(carrier, '\u{FE0E}' | '\u{FE0F}') => 8.0,
+            // Padding with spaces, as in e-mail previews, repeats exactly and so says nothing.
+            _ if self.recent.iter().take(3).any(|&(_, gap)| gap > 0) && (1..=3).any(repeats) => 0.0,
             // The same mark once on every line or in every field is a template's habit.
             1 if !shares_line => 0.0,
             // A mixed run is unlikely to show its whole alphabet, or to be an accident.

@@ -152,10 +152,26 @@ impl SdkAgent {
         Self::from_command(python("agent.py").args(args))
     }
 
-    pub fn from_command(command: &mut Command) -> Self {
+    fn from_command(command: &mut Command) -> Self {
         let mut process = Process::start(command);
         let port = process.wait_until(|process| process.stdout().first().cloned());
         Self { url: format!("http://127.0.0.1:{port}"), process }
+    }
+
+    /// An agent that delivers webhooks, through `proxy`, to receivers with certificates from `ca`.
+    pub fn pushing_through(proxy: SocketAddr, ca: &str, args: &[&str]) -> Self {
+        let mut command = python("agent.py");
+        for name in ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"] {
+            command.env(name, format!("http://{proxy}"));
+        }
+        Self::from_command(
+            command
+                .env_remove("NO_PROXY")
+                .env_remove("no_proxy")
+                .env("SSL_CERT_FILE", ca)
+                .arg("--push")
+                .args(args),
+        )
     }
 
     /// The path and caller of each request whose body the agent has read.

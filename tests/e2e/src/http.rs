@@ -137,6 +137,12 @@ impl<S: Read + Write> Connection<S> {
         Self(BufReader::with_capacity(64 << 10, stream))
     }
 
+    /// The stream, once nothing more is waiting in the buffer.
+    pub fn into_inner(self) -> S {
+        assert!(self.0.buffer().is_empty());
+        self.0.into_inner()
+    }
+
     /// The peer may refuse and close before it has read everything, which is no failure.
     pub fn write(&mut self, bytes: &[u8]) {
         let _ = self.0.get_mut().write_all(bytes).and_then(|()| self.0.get_mut().flush());

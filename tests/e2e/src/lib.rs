@@ -3,9 +3,12 @@
 
 pub mod agent;
 pub mod calls;
+pub mod dns;
 pub mod http;
+pub mod outside;
 pub mod process;
 pub mod proxy;
+pub mod tls;
 pub mod tokens;
 
 use std::path::{Path, PathBuf};

@@ -140,6 +140,14 @@ impl Workdir {
         command
     }
 
+    /// Like [`Self::command`], with standard output going to a file, for when there is a lot of it.
+    pub fn logging_to(&self, file: &str, args: &[&str]) -> Command {
+        let mut command = Command::new("sh");
+        command.args(["-c", r#"exec "$@" >"$0""#, file]).arg(project("dist/a2a-defend")).args(args);
+        command.current_dir(self.root()).env("A2A_DEFEND_ENVOY", envoy_path());
+        command
+    }
+
     pub fn run(&self, args: &[&str]) -> Output {
         run(&mut self.command(args))
     }

@@ -1,4 +1,4 @@
-use crate::envoy::{Bootstrap, Upstream, UpstreamArgs};
+use crate::envoy::{Bootstrap, EgressArgs, ServiceAddress, Upstream, UpstreamArgs};
 use crate::output;
 use crate::policy_file::PolicyArgs;
 use crate::state::StateDir;
@@ -23,6 +23,11 @@ pub struct EnvoyArgs {
     upstream: Upstream,
     #[command(flatten)]
     upstream_args: UpstreamArgs,
+    #[command(flatten)]
+    egress: EgressArgs,
+    /// Where `a2a-defend egress-validator` listens
+    #[arg(long, value_name = "ADDR", default_value = super::egress_validator::DEFAULT_ADDRESS)]
+    validator: SocketAddr,
     /// Where Envoy finds the module
     #[arg(long, value_name = "FILE", default_value = "dist/a2a-defend.wasm")]
     module: PathBuf,
@@ -55,6 +60,7 @@ pub fn run(Command::Envoy(args): Command) -> Result<ExitCode> {
         module: args.module,
         admin_socket: args.admin_socket.or(default_admin),
         metrics_listen: args.metrics_listen,
+        egress: args.egress.egress(ServiceAddress::Tcp(args.validator))?,
     }
     .render(&draft)?;
     match args.json {

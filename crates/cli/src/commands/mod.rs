@@ -1,6 +1,7 @@
-//! The commands that run and finish.
+//! Every command but `serve`.
 
 pub mod check_url;
+pub mod egress_validator;
 pub mod inspect;
 pub mod keygen;
 pub mod manifests;

@@ -1,6 +1,7 @@
 //! Envoy's bootstrap configuration, for `serve` and for `envoy/envoy.yaml`.
 
-use super::Upstream;
+use super::api::{self, MAX_CONNECTIONS, cluster, extension, http_listener, socket};
+use super::{Egress, Upstream};
 use crate::policy_file::Draft;
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -17,55 +18,7 @@ pub struct Bootstrap<'a> {
     pub admin_socket: Option<PathBuf>,
     /// Needs the admin socket.
     pub metrics_listen: Option<SocketAddr>,
-}
-
-/// An extension of Envoy, with its configuration of type `envoy.extensions.KIND`.
-fn extension(name: &str, kind: &str, config: Value) -> Value {
-    json!({"name": name, "typed_config": typed(kind, config)})
-}
-
-fn typed(kind: &str, mut config: Value) -> Value {
-    config["@type"] = format!("type.googleapis.com/envoy.extensions.{kind}").into();
-    config
-}
-
-fn socket(host: impl ToString, port: u16) -> Value {
-    json!({"socket_address": {"address": host.to_string(), "port_value": port}})
-}
-
-fn cluster(name: &str, address: Value) -> Value {
-    let endpoints = json!([{"lb_endpoints": [{"endpoint": {"address": address}}]}]);
-    json!({"name": name, "load_assignment": {"cluster_name": name, "endpoints": endpoints}})
-}
-
-fn http_listener(
-    name: &str,
-    address: SocketAddr,
-    routes: Value,
-    filters: &[Value],
-    mut manager: Value,
-) -> Value {
-    let router = extension(
-        "envoy.filters.http.router",
-        "filters.http.router.v3.Router",
-        json!({"suppress_envoy_headers": true}),
-    );
-    manager["stat_prefix"] = name.into();
-    manager["route_config"] =
-        json!({"virtual_hosts": [{"name": name, "domains": ["*"], "routes": routes}]});
-    manager["http_filters"] = [filters, &[router]].concat().into();
-    let manager = extension(
-        "envoy.filters.network.http_connection_manager",
-        "filters.network.http_connection_manager.v3.HttpConnectionManager",
-        manager,
-    );
-    json!({
-        "name": name,
-        "address": socket(address.ip(), address.port()),
-        // Otherwise a second proxy on the same port would start, and take half of the calls.
-        "enable_reuse_port": false,
-        "filter_chains": [{"filters": [manager]}],
-    })
+    pub egress: Option<Egress>,
 }
 
 impl Bootstrap<'_> {
@@ -81,6 +34,12 @@ impl Bootstrap<'_> {
         let filter = self.filter(draft.document(), policy.holds_headers);
         let mut listeners = vec![self.agent_listener(filter, buffer_bytes)];
         let mut clusters = vec![self.agent_cluster()];
+        let mut metrics_routes = vec![metrics_route("/metrics", "admin", "/stats/prometheus")];
+        if let Some(egress) = &self.egress {
+            listeners.push(egress.listener(&policy)?);
+            clusters.extend(egress.clusters());
+            metrics_routes.push(metrics_route("/metrics/egress", Egress::VALIDATOR, "/metrics"));
+        }
         let label = |name: &str, value: &str| json!({"tag_name": name, "regex": format!(r"^wasmcustom\.a2a_defend\..*?(\.{name}\.({value}))")});
         let mut bootstrap = json!({
             "stats_config": {"stats_tags": [label("decision", "[a-z]+"), label("phase", "[a-z]+"), label("code", ".+")]},
@@ -94,9 +53,13 @@ impl Bootstrap<'_> {
             let pipe = json!({"pipe": {"path": path}});
             bootstrap["admin"] = json!({"address": {"pipe": {"path": path, "mode": 0o600}}});
             if let Some(address) = self.metrics_listen {
-                let route = json!({"cluster": "admin", "prefix_rewrite": "/stats/prometheus"});
-                let routes = json!([{"match": {"path": "/metrics"}, "route": route}]);
-                listeners.push(http_listener("metrics", address, routes, &[], json!({})));
+                listeners.push(http_listener(
+                    "metrics",
+                    address,
+                    metrics_routes.into(),
+                    &[],
+                    json!({}),
+                ));
                 clusters.push(cluster("admin", pipe));
             }
         }
@@ -148,7 +111,6 @@ impl Bootstrap<'_> {
         });
         let mut listener = http_listener("a2a", self.listen, routes, &[filter], manager);
         listener["per_connection_buffer_limit_bytes"] = buffer_bytes.into();
-        listener["connection_balance_config"] = json!({"exact_balance": {}});
         listener
     }
 
@@ -156,41 +118,25 @@ impl Bootstrap<'_> {
         let (upstream, host) = (self.upstream, self.upstream.host());
         let mut cluster = cluster("agent", socket(host, upstream.port()));
         cluster["connect_timeout"] = "10s".into();
-        // Each stream keeps a connection, and Envoy's default stops at 1,024.
-        let limits = ["max_connections", "max_pending_requests", "max_requests"]
-            .map(|limit| (limit, MAX_CONNECTIONS));
-        cluster["circuit_breakers"] = json!({"thresholds": [Value::from_iter(limits)]});
-        cluster["typed_extension_protocol_options"] = json!({
-            "envoy.extensions.upstreams.http.v3.HttpProtocolOptions": typed("upstreams.http.v3.HttpProtocolOptions", json!({
-                // Uvicorn and Node close idle connections after five seconds; reusing one just then fails.
-                "common_http_protocol_options": {"idle_timeout": "4s"},
-                "explicit_http_config": {"http_protocol_options": {}},
-            })),
-        });
+        cluster["typed_extension_protocol_options"] = api::http_options(api::http1());
         if upstream.is_named() {
             cluster["type"] = "LOGICAL_DNS".into();
             cluster["dns_lookup_family"] = "ALL".into();
         }
         if let Some(trusted_ca) = &self.trusted_ca {
             let san_type = if upstream.is_named() { "DNS" } else { "IP_ADDRESS" };
-            let mut tls = json!({"common_tls_context": {
-                "tls_params": {"tls_maximum_protocol_version": "TLSv1_3"},
-                "validation_context": {
-                    "trusted_ca": {"filename": trusted_ca},
-                    "match_typed_subject_alt_names": [{"san_type": san_type, "matcher": {"exact": host}}],
-                },
-            }});
+            let mut tls = api::upstream_tls(trusted_ca);
+            tls["typed_config"]["common_tls_context"]["validation_context"]["match_typed_subject_alt_names"] =
+                json!([{"san_type": san_type, "matcher": {"exact": host}}]);
             if upstream.is_named() {
-                tls["sni"] = host.into();
+                tls["typed_config"]["sni"] = host.into();
             }
-            cluster["transport_socket"] = extension(
-                "envoy.transport_sockets.tls",
-                "transport_sockets.tls.v3.UpstreamTlsContext",
-                tls,
-            );
+            cluster["transport_socket"] = tls;
         }
         cluster
     }
 }
 
-const MAX_CONNECTIONS: u32 = 50_000;
+fn metrics_route(path: &str, cluster: &str, target: &str) -> Value {
+    json!({"match": {"path": path}, "route": {"cluster": cluster, "prefix_rewrite": target}})
+}

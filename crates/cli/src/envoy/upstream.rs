@@ -22,11 +22,16 @@ impl UpstreamArgs {
             upstream.is_https() || self.upstream_ca.is_none(),
             "--upstream-ca needs an https upstream"
         );
-        let bundle = || self.upstream_ca.clone().or_else(|| openssl_probe::probe().cert_file);
-        let required =
-            || bundle().context("this system has no CA bundle; give one with --upstream-ca");
-        upstream.is_https().then(required).transpose()
+        upstream
+            .is_https()
+            .then(|| ca_bundle(self.upstream_ca.clone(), "--upstream-ca"))
+            .transpose()
     }
+}
+
+pub(super) fn ca_bundle(given: Option<PathBuf>, flag: &str) -> Result<PathBuf> {
+    let bundle = given.or_else(|| openssl_probe::probe().cert_file);
+    bundle.with_context(|| format!("this system has no CA bundle; give one with {flag}"))
 }
 
 #[derive(Clone, Debug)]

@@ -3,16 +3,19 @@
 mod discovery;
 mod verdict_log;
 
-use crate::envoy::{self, Bootstrap, Envoy, Upstream, UpstreamArgs};
+use crate::envoy::{self, Bootstrap, EgressArgs, Envoy, ServiceAddress, Upstream, UpstreamArgs};
 use crate::output::notice;
 use crate::policy_file::{Draft, PolicyArgs};
+use crate::service;
 use crate::state::{self, StateDir};
+use a2a_defend_egress::{Listener, Validator};
 use anyhow::{Context, Result, bail};
 use std::fs;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use tokio::signal::unix::{SignalKind, signal};
+use std::sync::Arc;
+use tokio::net::UnixListener;
 
 const MODULE: &[u8] = include_bytes!(env!("MODULE_PATH"));
 
@@ -34,6 +37,8 @@ pub struct Args {
     public_url: Option<String>,
     #[command(flatten)]
     policy: PolicyArgs,
+    #[command(flatten)]
+    egress: EgressArgs,
     /// Serve Prometheus metrics at http://ADDR/metrics
     #[arg(long, value_name = "ADDR", value_parser = socket_address)]
     metrics_listen: Option<SocketAddr>,
@@ -74,9 +79,9 @@ impl Args {
     }
 }
 
-#[tokio::main]
+#[tokio::main(flavor = "current_thread")]
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let stop_requested = stop_signal()?;
+    let stop_requested = service::start()?;
     tokio::pin!(stop_requested);
 
     let mut draft = args.draft()?;
@@ -91,8 +96,8 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 
     let run_dir =
         tempfile::Builder::new().prefix("a2a-defend-").permissions(owner_only()).tempdir()?;
-    let [module, config, admin_socket] =
-        ["module.wasm", "envoy.json", "admin"].map(|name| run_dir.path().join(name));
+    let [module, config, admin_socket, validator_socket] =
+        ["module.wasm", "envoy.json", "admin", "validator"].map(|name| run_dir.path().join(name));
     fs::write(&module, MODULE)?;
     let bootstrap = Bootstrap {
         listen: args.listen,
@@ -101,14 +106,30 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         module,
         admin_socket: Some(admin_socket.clone()),
         metrics_listen: args.metrics_listen,
+        egress: args.egress.egress(ServiceAddress::Unix(validator_socket.clone()))?,
     };
     fs::write(&config, bootstrap.render(&draft)?.to_string())?;
+
+    if bootstrap.egress.is_some() {
+        let log = move |delivery: &_| verdict_log::print_delivery(delivery, args.json);
+        let validator =
+            Arc::new(Validator::new(policy.clone(), log).map_err(anyhow::Error::from_boxed)?);
+        let listener = Listener::Unix(UnixListener::bind(&validator_socket)?);
+        // It outlasts Envoy, its only client.
+        tokio::spawn(a2a_defend_egress::serve(validator, listener, std::future::pending()));
+    }
 
     let (mut envoy, access_log) = Envoy::start(&program, &config, args.workers)?;
     let printer = tokio::spawn(verdict_log::print(access_log, args.json));
     let serving = async {
         let address = envoy.ready(&admin_socket).await?;
         card.warn_if_elsewhere(&policy, address);
+        if let Some(egress) = &bootstrap.egress {
+            notice(format_args!(
+                "Give the agent HTTPS_PROXY=http://{} and no other way out.",
+                egress.listen
+            ));
+        }
         notice(format_args!(
             "a2a-defend is listening on http://{address} for a2a://{}, at {}",
             policy.agent,
@@ -127,16 +148,4 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 
 fn owner_only() -> fs::Permissions {
     std::os::unix::fs::PermissionsExt::from_mode(0o700)
-}
-
-/// Takes over the signals now, and completes when one comes.
-fn stop_signal() -> Result<impl Future<Output = ()>> {
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
 }

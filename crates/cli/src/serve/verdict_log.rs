@@ -2,6 +2,7 @@
 
 use crate::output::{self, printable};
 use a2a_defend::chain::{Direction, Record};
+use a2a_defend_egress::Delivery;
 use serde_json::value::RawValue;
 use std::fmt::Write;
 use std::time::{Duration, UNIX_EPOCH};
@@ -25,7 +26,7 @@ pub async fn print(access_log: ChildStdout, json: bool) {
 }
 
 pub fn describe(Record { entry, link, .. }: &Record) -> String {
-    let time = humantime::format_rfc3339_millis(UNIX_EPOCH + Duration::from_micros(entry.time_us));
+    let time = timestamp(entry.time_us);
     let operation = entry.operation.map_or("-", |operation| operation.name());
     let direction = if entry.direction == Direction::Reply { " reply" } else { "" };
     let mut line = format!("{time} {:<5} {operation}{direction}", entry.decision);
@@ -41,4 +42,25 @@ pub fn describe(Record { entry, link, .. }: &Record) -> String {
     }
     entry.codes.iter().for_each(|code| line.extend([" ", code.name()]));
     format!("{line} record={link}")
+}
+
+pub fn print_delivery(delivery: &Delivery, json: bool) {
+    let Delivery { time_us, decision, code, target, address, .. } = delivery;
+    let _ = if json {
+        output::json(delivery)
+    } else {
+        let outcome = address.map_or_else(
+            || code.map_or("", |code| code.name()).to_owned(),
+            |to| format!("address={to}"),
+        );
+        let target = target.as_deref().unwrap_or("-");
+        output::line(format_args!(
+            "{} {decision:<5} egress target={target} {outcome}",
+            timestamp(*time_us)
+        ))
+    };
+}
+
+fn timestamp(time_us: u64) -> impl std::fmt::Display {
+    humantime::format_rfc3339_millis(UNIX_EPOCH + Duration::from_micros(time_us))
 }

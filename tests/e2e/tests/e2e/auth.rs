@@ -1,10 +1,10 @@
 //! The sources of identity, and what the agent is told.
 
 use crate::support::signer::Signer;
-use crate::support::tls::{Authority, Identity};
 use a2a_defend_e2e::calls::{CARD_PATH, Wire};
 use a2a_defend_e2e::http::Message;
 use a2a_defend_e2e::proxy::{At, BOTH_WAYS, Guarded, LISTENER, MANAGER};
+use a2a_defend_e2e::tls::{Authority, Identity};
 use a2a_defend_e2e::tokens::{key, merged, now, token};
 use serde_json::{Value, json};
 
@@ -166,7 +166,7 @@ fn a_claim_that_envoy_verified_identifies_the_caller() {
 #[test]
 fn mtls_identifies_workloads_but_never_the_gateway() {
     const GATEWAY: &str = "spiffe://cluster.local/ns/istio-system/sa/gateway";
-    let (authority, signer) = (Authority::new(), Signer::es256());
+    let (authority, signer) = (Authority::generate(), Signer::es256());
     let server = authority.issue("localhost");
     let tls = json!({"name": "tls", "typed_config": {
         "@type": "type.googleapis.com/envoy.extensions.transport_sockets.tls.v3.DownstreamTlsContext",
@@ -205,7 +205,7 @@ fn mtls_identifies_workloads_but_never_the_gateway() {
                 None,
                 good.clone().with("x-forwarded-client-cert", format!("URI={WORKLOAD}")),
             ),
-            ("auth.missing_credentials", Some(Authority::new().issue(WORKLOAD)), good.clone()),
+            ("auth.missing_credentials", Some(Authority::generate().issue(WORKLOAD)), good.clone()),
             ("auth.missing_credentials", Some(authority.issue(GATEWAY)), with_token_for(GATEWAY)),
             ("auth.untrusted_peer", Some(authority.issue(foreign)), with_token_for(foreign)),
             (

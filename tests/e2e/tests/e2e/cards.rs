@@ -152,6 +152,10 @@ fn no_kind_of_reply_goes_round_the_check() {
                 Message::reply(203).with("content-type", "text/plain").bytes(&*unsigned),
             ),
             ("card.unsigned", Message::reply(404).json(&unsigned)),
+            (
+                "card.unreadable",
+                Message::reply(404).json(unsigned.replacen('{', r#"{"x":1,"x":1,"#, 1)),
+            ),
         ] {
             guarded.agent.reply_with(reply);
             assert_withheld(&guarded, &guarded.send(&get), code);

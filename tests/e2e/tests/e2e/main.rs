@@ -4,6 +4,7 @@
 mod auth;
 mod cards;
 mod cli;
+mod egress;
 mod forensics;
 mod framing;
 mod generated;

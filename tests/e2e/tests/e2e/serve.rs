@@ -2,11 +2,11 @@
 
 use crate::cards::{card, signed};
 use crate::support::signer::Signer;
-use crate::support::tls::Authority;
 use a2a_defend_e2e::agent::MockAgent;
 use a2a_defend_e2e::calls::{CARD_PATH, Wire};
 use a2a_defend_e2e::http::{self, Message};
 use a2a_defend_e2e::process::{Served, Workdir, free_address, run};
+use a2a_defend_e2e::tls::Authority;
 use a2a_defend_e2e::tokens::merged;
 use a2a_defend_e2e::wait_for;
 use rustix::process::Signal;
@@ -15,7 +15,7 @@ use std::net::TcpStream;
 
 #[test]
 fn the_two_quick_start_lines_guard_an_https_agent() {
-    let (dir, authority, signer) = (Workdir::default(), Authority::new(), Signer::es256());
+    let (dir, authority, signer) = (Workdir::default(), Authority::generate(), Signer::es256());
     let agent = authority.issue("localhost").serve("127.0.0.1:0");
     let card = signed(card(), &signer, json!({})).to_string();
     agent.reply_with(Message::reply(200).json(&card));
@@ -70,11 +70,11 @@ fn the_two_quick_start_lines_guard_an_https_agent() {
 
 #[test]
 fn an_https_agent_must_prove_its_name() {
-    let (dir, authority) = (Workdir::default(), Authority::new());
+    let (dir, authority) = (Workdir::default(), Authority::generate());
     dir.write("ca.pem", authority.pem());
     let request = Wire::Rpc1.send("hi").bearer(&dir.token("alice", "a2a.send"));
     for (host, certificate, status) in [
-        ("localhost", Authority::new().issue("localhost"), 503),
+        ("localhost", Authority::generate().issue("localhost"), 503),
         ("localhost", authority.issue("other.example.com"), 503),
         ("127.0.0.1", authority.issue("localhost"), 503),
         ("127.0.0.1", authority.issue("127.0.0.1"), 200),

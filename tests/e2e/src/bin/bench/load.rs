@@ -3,6 +3,7 @@
 use a2a_defend_e2e::agent::Listener;
 use a2a_defend_e2e::http::{Connection, Message};
 use a2a_defend_e2e::proxy::Envoy;
+use std::net::IpAddr;
 use std::time::{Duration, Instant};
 
 pub const CONNECTIONS: usize = 16;
@@ -27,10 +28,10 @@ pub fn pin_to_core(_: usize) {
 }
 
 /// An agent that answers every call with a small task.
-pub fn sink() -> Listener {
+pub fn sink(address: IpAddr) -> Listener {
     let task = r#"{"jsonrpc":"2.0","id":7,"result":{"kind":"task","id":"t1","contextId":"c1","status":{"state":"completed"}}}"#;
     let reply = Message::reply(200).json(task).encode();
-    Listener::start("127.0.0.1:0", move |stream| {
+    Listener::start(&format!("{address}:0"), move |stream| {
         let mut peer = Connection::over(stream);
         while peer.read_head().and_then(|mut request| peer.read_body(&mut request)).is_ok() {
             peer.write(&reply);
@@ -46,22 +47,33 @@ fn cpu_time(process: u32) -> Duration {
     stats.map(|stat| Duration::from_nanos(stat.split(' ').next().unwrap().parse().unwrap())).sum()
 }
 
-/// In microseconds. Every request has to succeed.
-pub fn cpu_per_request(proxy: &Envoy, request: &[u8], time: Duration) -> f64 {
-    let (address, before, start) = (proxy.address, cpu_time(proxy.process.id()), Instant::now());
-    let client = || {
-        let mut connection = Connection::open(address);
-        let rounds = (0..MAX_REQUESTS_PER_CONNECTION).take_while(|_| start.elapsed() < time);
-        rounds.fold(0, |count, _| {
-            connection.write(request);
-            let reply = connection.read_reply();
-            assert_eq!(reply.status(), 200, "{}", reply.text());
+/// Has each of several clients make calls for `time`, and counts the calls.
+pub fn repeat<C: FnMut()>(time: Duration, new_client: impl Fn() -> C + Sync) -> u32 {
+    let start = Instant::now();
+    let run_client = || {
+        let mut call = new_client();
+        let calls = (0..MAX_REQUESTS_PER_CONNECTION).take_while(|_| start.elapsed() < time);
+        calls.fold(0, |count, _| {
+            call();
             count + 1
         })
     };
-    let requests: u32 = std::thread::scope(|scope| {
-        let clients: Vec<_> = (0..CONNECTIONS).map(|_| scope.spawn(client)).collect();
+    std::thread::scope(|scope| {
+        let clients: Vec<_> = (0..CONNECTIONS).map(|_| scope.spawn(run_client)).collect();
         clients.into_iter().map(|client| client.join().unwrap()).sum()
+    })
+}
+
+/// In microseconds. Every request has to succeed.
+pub fn cpu_per_request(proxy: &Envoy, request: &[u8], time: Duration) -> f64 {
+    let before = cpu_time(proxy.process.id());
+    let requests = repeat(time, || {
+        let mut connection = Connection::open(proxy.address);
+        move || {
+            connection.write(request);
+            let reply = connection.read_reply();
+            assert_eq!(reply.status(), 200, "{}", reply.text());
+        }
     });
     (cpu_time(proxy.process.id()) - before).as_secs_f64() * 1e6 / f64::from(requests)
 }

@@ -106,6 +106,8 @@ fn schema(table: &mut Table, wire: Wire) {
     ] {
         table.at_body("parse.wrong_type", bad, &send);
     }
+    let in_context = |bytes| message(json!({"contextId": "c".repeat(bytes)}));
+    table.at_body("parse.id_too_long", in_context(2049), &in_context(2048));
     table.passes(wire.send(""));
     table.passes(wire.send_with(json!({"configuration": {"historyLength": "3"}})));
     table.passes(respelt(&send, r#""text":"#, r#""url":null,"data":null,"file":null,"text":"#));

@@ -92,7 +92,8 @@ fn files(table: &mut Table, wire: Wire) {
         ),
         ("webhook.private_address", "http://169.254.169.254/", "https://files.example.com/a"),
         ("webhook.private_address", "s3://10.0.0.1/a", "s3://bucket/a"),
-        ("webhook.private_host", "s3://localhost/a", "s3://bucket/a"),
+        ("webhook.private_host", "s3://localhost/a", "s3://backup.2024/a"),
+        ("webhook.private_address", "s3://2130706433/a", "s3://123456789012/a"),
         ("webhook.private_host", "http://intranet/a", "http://files.example.com:80/a"),
     ] {
         table.at_body(code, send(url), &send(twin));

@@ -191,6 +191,7 @@ fn resources(table: &mut Table) {
         ("tasks/t1", "/acme/tasks/t1", "/v1/tasks/t1"),
         ("tasks/*", "/tasks", "/tasks/t2"),
         ("tasks", "/tasks/t1", "/tasks"),
+        ("card", "/v1/extendedAgentCard", "/v1/card"),
         ("card", "/tasks", "/extendedAgentCard"),
         ("tenants/acme/*", "/acme2/tasks/t1", "/acme/tasks/t1"),
         ("tenants/acme/*", "/tasks/t1?tenant=acme", "/acme/tasks/t1?tenant=acme"),

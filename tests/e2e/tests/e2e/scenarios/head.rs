@@ -56,6 +56,8 @@ fn paths(table: &mut Table) {
         "/tasks/t1%3Asubscribe",
         "/tasks/t1:SUBSCRIBE",
         "/tasks/t1:cancel",
+        "/tasks/extendedagentcard",
+        "/tasks/tasks/pushNotificationConfigs",
         "/AGENTS/a/tasks/t1",
         "/docs/../tasks/t1",
     ] {
@@ -75,7 +77,6 @@ fn paths(table: &mut Table) {
         "/tasks/urn%3Auuid%3A1",
         "/tasks/urn:uuid:1",
         "/tasks/caf%C3%A9",
-        "/tasks/tasks",
         "/v1/tasks",
         "/tasks/t1/subscribe",
         "/tasks/t1/push-configs/c",
@@ -194,9 +195,15 @@ fn unauthenticated_routes(table: &mut Table) {
     table.at_headers("auth.missing_credentials", posing, &preflight);
 
     let open = |path| anonymous(Message::get(path));
-    for path in
-        ["/healthz/x", "/healthzz", "/docsx/a", "/docs/TASKS/t1", "/tasks/.well-known/agent.json"]
-    {
+    table.passes(open("/.well-known/jwks.json"));
+    for path in [
+        "/healthz/x",
+        "/healthzz",
+        "/docsx/a",
+        "/docs/TASKS/t1",
+        "/.well-known/AGENT.json",
+        "/tasks/.well-known/agent.json",
+    ] {
         table.at_headers("parse.unknown_path", open(path), &open("/healthz"));
     }
     table.at_headers(

@@ -62,7 +62,7 @@ fn respelt(request: &Message, from: &str, to: &str) -> Message {
 
 fn changes() -> Value {
     json!({
-        "endpoints": {"rest": ["/", "/agents/a"], "open": ["/healthz", "/docs/*"]},
+        "endpoints": {"rest": ["/", "/agents/a"], "open": ["/healthz", "/docs/*", "/.well-known/*"]},
         "tokens": {"revoked": {"ids": ["stolen"], "subjects": ["mallory"]}},
     })
 }

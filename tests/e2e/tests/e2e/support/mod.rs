@@ -2,4 +2,3 @@
 
 pub mod http2;
 pub mod signer;
-pub mod tls;

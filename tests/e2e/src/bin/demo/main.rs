@@ -1,31 +1,46 @@
 //! `make demo`: the filter in real Envoy, in front of an agent on the official Python SDK.
 
+mod rebinding;
+
 use a2a_defend::chain::Record;
 use a2a_defend_e2e::agent::{SdkAgent, python};
 use a2a_defend_e2e::calls::{CARD_PATH, Wire, hidden};
 use a2a_defend_e2e::http::Message;
+use a2a_defend_e2e::outside::{CANARY, Outside};
 use a2a_defend_e2e::process::{Served, Workdir, free_address, run};
 use rustix::process::Signal;
-use std::net::TcpListener;
+use serde_json::json;
 
 fn main() {
-    let dir = Workdir::default();
+    // DNS, webhook receiver and "internal service" are all listeners of our own.
+    let outside = Outside::start();
+    let dir = &outside.dir;
     for name in ["card", "other"] {
         dir.write(
             &format!("{name}.pub.pem"),
             dir.stdout(&["keygen", "--out", &format!("{name}.pem")]),
         );
     }
-    let listen = free_address().to_string();
-    let agent = SdkAgent::start(&[
-        "--public-url",
-        &format!("http://{listen}"),
-        "--signing-key",
-        &dir.path("card.pem"),
-    ]);
+    let (listen, egress) = (free_address().to_string(), free_address());
+    let agent = SdkAgent::pushing_through(
+        egress,
+        &outside.ca(),
+        &["--public-url", &format!("http://{listen}"), "--signing-key", &dir.path("card.pem")],
+    );
     let mut proxy = dir.serve(
         &agent.url,
-        &["--listen", &listen, "--card-public-key", "card.pub.pem", "--strict", "--json"],
+        &[
+            "--listen",
+            &listen,
+            "--card-public-key",
+            "card.pub.pem",
+            "--strict",
+            "--json",
+            "--policy",
+            &outside.policy(json!({})),
+            "--egress-listen",
+            &egress.to_string(),
+        ],
     );
     println!("An SDK agent runs at {}, and Envoy with the filter at {}.", agent.url, proxy.url());
 
@@ -39,7 +54,7 @@ fn main() {
 
     println!("\nAttacks");
     let bodies_before = agent.bodies().len();
-    attack(&dir, &proxy, &token);
+    attack(&outside, &proxy, &token);
     let wrong_key = dir.serve(&agent.url, &["--card-public-key", "other.pub.pem"]);
     refused(
         "a card signed by a key that is not pinned",
@@ -50,15 +65,16 @@ fn main() {
     assert_eq!(agent.bodies().len(), bodies_before, "an attack reached the agent");
     println!("  The agent received none of these calls.");
 
+    println!("\nWebhook delivery, by the agent through the egress proxy");
+    rebinding::show(&outside, &mut proxy, &token);
+
     proxy.process.signal(Signal::TERM);
     proxy.process.wait();
     show_chain(&proxy.process.stdout());
 }
 
-fn attack(dir: &Workdir, proxy: &Served, token: &str) {
-    // The "internal service" that the attacks aim at is a listener of our own.
-    let canary = TcpListener::bind("127.0.0.1:0").unwrap();
-    let internal = format!("https://{}/admin", canary.local_addr().unwrap());
+fn attack(outside: &Outside, proxy: &Served, token: &str) {
+    let (dir, internal) = (&outside.dir, format!("https://{CANARY}:{}/admin", outside.port));
     let hello = Wire::Rest1.send("hello");
     let two_methods =
         r#"{"jsonrpc":"2.0","id":1,"method":"GetTask","method":"CancelTask","params":{"id":"t1"}}"#;
@@ -102,8 +118,6 @@ fn attack(dir: &Workdir, proxy: &Served, token: &str) {
     for (name, request, code) in attacks {
         refused(name, proxy, &request, code);
     }
-    canary.set_nonblocking(true).unwrap();
-    assert!(canary.accept().is_err(), "the internal service was reached");
 }
 
 fn refused(name: &str, proxy: &Served, request: &Message, code: &str) {
@@ -113,6 +127,7 @@ fn refused(name: &str, proxy: &Served, request: &Message, code: &str) {
 }
 
 fn show_chain(lines: &[String]) {
+    let lines: Vec<_> = lines.iter().filter(|line| line.contains(r#""hash":"#)).collect();
     let mut records: Vec<Record> = lines.iter().map(|line| Record::parse(line).unwrap()).collect();
     records.sort_by_key(|record| record.link.sequence);
     assert!(

@@ -1,7 +1,7 @@
 //! A certificate authority that lives for one test, and TLS on both ends.
 
-use a2a_defend_e2e::agent::MockAgent;
-use a2a_defend_e2e::http::{Connection, Message, configured};
+use crate::agent::MockAgent;
+use crate::http::{Connection, Message, configured};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair, SanType};
 use rustls::crypto::aws_lc_rs::default_provider;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
@@ -19,7 +19,7 @@ pub struct Identity {
 }
 
 impl Authority {
-    pub fn new() -> Self {
+    pub fn generate() -> Self {
         let mut params = CertificateParams::default();
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         params
