@@ -31,7 +31,7 @@ setup: .tools/sdk-installed .tools/bin/envoy
 	tools/install-envoy .tools
 
 test: setup build
-	cargo test --locked --package a2a-defend --package a2a-defend-e2e
+	cargo test --locked --package a2a-defend --package a2a-defend-egress --package a2a-defend-e2e
 
 demo: setup build
 	cargo run --locked --quiet --package a2a-defend-e2e --bin demo

@@ -4,7 +4,6 @@
 //! whose lines have `text` or `data`; covert ones also have `family` and `tier`.
 
 use a2a_defend::Code;
-use a2a_defend::a2a::TextSink;
 use a2a_defend::checks::collusion::Scanner;
 use a2a_defend::json::Location;
 use serde_json::Value;
@@ -12,21 +11,9 @@ use std::error::Error;
 
 const FAMILIES: [&str; 4] = ["zero_width", "tags", "variation_selectors", "bidi"];
 
-fn feed(scanner: &mut Scanner, value: &Value) {
-    match value {
-        Value::String(text) => scanner.text(text, &Location::Root),
-        Value::Array(items) => items.iter().for_each(|item| feed(scanner, item)),
-        Value::Object(members) => members.iter().for_each(|(key, member)| {
-            scanner.text(key, &Location::Root);
-            feed(scanner, member);
-        }),
-        _ => {}
-    }
-}
-
 fn is_refused(line: &Value) -> bool {
     let mut scanner = Scanner::default();
-    feed(&mut scanner, line.get("text").unwrap_or(&line["data"]));
+    scanner.scan_value(line.get("text").unwrap_or(&line["data"]), &Location::Root);
     scanner.findings().any(|finding| finding.code == Code::InvisibleText)
 }
 

@@ -53,6 +53,22 @@ pub(crate) fn request_id(body: &[u8]) -> Option<Box<RawValue>> {
     (is_id(id) && id.get().len() <= MAX_ECHO_BYTES).then(|| id.to_owned())
 }
 
+/// The operation of a request that is not otherwise inspected.
+pub(crate) fn operation(body: &[u8]) -> Option<Operation> {
+    #[derive(serde::Deserialize)]
+    struct WithMethod {
+        method: String,
+    }
+    let WithMethod { method } = serde_json::from_slice(without_bom(body)).ok()?;
+    find_method(&method).map(|(operation, _)| operation)
+}
+
+fn find_method(name: &str) -> Option<(Operation, Dialect)> {
+    let &(operation, v1_name, _) =
+        METHODS.iter().find(|(_, v1, v03)| name == *v1 || name == *v03)?;
+    Some((operation, if name == v1_name { Dialect::V1 } else { Dialect::Rpc03 }))
+}
+
 fn is_id(id: &RawValue) -> bool {
     !id.get().starts_with(['{', '[', 't', 'f'])
 }
@@ -67,12 +83,9 @@ impl Envelope<'_, '_, '_> {
     fn take_method<E: Error>(&mut self, method: &RawValue) -> Result<(), E> {
         let name =
             method.deserialize_str(Key).map_err(|_| self.malformed("method is not a string"))?;
-        let Some(&(operation, v1_name, _)) =
-            METHODS.iter().find(|(_, v1, v03)| name == *v1 || name == *v03)
-        else {
+        let Some((operation, dialect)) = find_method(&name) else {
             return Err(self.0.fail(Code::UnknownMethod.because("the method is not one of A2A's")));
         };
-        let dialect = if name == v1_name { Dialect::V1 } else { Dialect::Rpc03 };
         self.0.call.operation = Some(operation);
         self.0.scope = Scope::of(Binding::JsonRpc, dialect, operation);
         Ok(())

@@ -57,3 +57,19 @@ pub(super) fn below<'a>(path: &'a str, prefix: &str) -> Option<&'a str> {
 pub(super) fn ambiguous(why: &str) -> Finding {
     Code::AmbiguousPath.because(format!("the path {why}"))
 }
+
+/// The path as the most lenient server could read it: decoded, in lower case, without parameters,
+/// dot segments or a trailing slash. For requests that we have no right to refuse.
+pub(crate) fn loose(target: &str) -> String {
+    let path = target.split(['?', '#']).next().unwrap_or_default();
+    let path = percent_decode_str(path).decode_utf8_lossy().to_lowercase();
+    let mut segments = Vec::new();
+    for segment in path.split(['/', '\\']).filter_map(|segment| segment.split(';').next()) {
+        match segment {
+            "" | "." => {}
+            ".." => drop(segments.pop()),
+            _ => segments.push(segment),
+        }
+    }
+    segments.iter().flat_map(|segment| ["/", segment]).collect()
+}

@@ -1,7 +1,9 @@
 //! What a method and path ask for.
 
-use super::{Call, Dialect, Head, path, rest};
+use super::{Call, Dialect, Head, Operation, path, rest};
 use crate::{Code, Finding};
+
+const CARD_PATHS: [&str; 2] = ["/.well-known/agent-card.json", "/.well-known/agent.json"];
 
 /// The paths that the agent serves. All are kept without a trailing slash.
 #[derive(Clone, Debug, Default)]
@@ -66,13 +68,16 @@ impl Endpoints {
         Err(Code::UnknownPath.because("no A2A operation has this method and path"))
     }
 
+    pub(crate) fn takes_jsonrpc(&self, loose_path: &str) -> bool {
+        self.jsonrpc.iter().any(|known| known.eq_ignore_ascii_case(loose_path))
+    }
+
     fn is_open(&self, method: &[u8], path: &str) -> bool {
         // An open `/docs/*` must not admit `/docs/MESSAGE:SEND`, which Express runs for the tenant
         // `docs`, nor any other spelling of an A2A route.
         let resembles_a2a = || {
             path.split('/').any(rest::is_route_word)
-                || (!matches!(method, b"GET" | b"HEAD")
-                    && self.jsonrpc.iter().any(|known| known.eq_ignore_ascii_case(path)))
+                || (!matches!(method, b"GET" | b"HEAD") && self.takes_jsonrpc(path))
         };
         self.open.iter().any(|open| match open.strip_suffix('*') {
             Some(prefix) => path.starts_with(prefix) && !resembles_a2a(),
@@ -84,8 +89,20 @@ impl Endpoints {
 /// Gateways mount agents below a prefix, so the card may be too; but not below a task route,
 /// where a loose router would take it for an id.
 fn is_public_card(path: &str) -> bool {
-    let prefix = path
-        .strip_suffix("/.well-known/agent-card.json")
-        .or_else(|| path.strip_suffix("/.well-known/agent.json"));
+    let prefix = CARD_PATHS.iter().find_map(|suffix| path.strip_suffix(suffix));
     prefix.is_some_and(|prefix| !prefix.split('/').any(|word| word.eq_ignore_ascii_case("tasks")))
+}
+
+/// The card that a GET of a remote host asks for, if any. Paths that other APIs could have too count
+/// only on a host that is known to be an agent.
+pub(crate) fn remote_card_request(loose_path: &str, is_agent: bool) -> Option<Operation> {
+    let ends_in = |suffixes: &[&str]| suffixes.iter().any(|suffix| loose_path.ends_with(suffix));
+    let is_extended =
+        ends_in(&["/extendedagentcard", "/authenticatedextendedcard", "/agent-card/extended"])
+            || (is_agent && ends_in(&["/v1/card"]));
+    if ends_in(&CARD_PATHS) {
+        Some(Operation::PublicCard)
+    } else {
+        is_extended.then_some(Operation::ExtendedCard)
+    }
 }

@@ -52,6 +52,9 @@ pub struct Entry<'a> {
     /// The context that the call named.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub context_id: Text<'a>,
+    /// The remote host, for what goes out rather than to the agent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Text<'a>,
     /// The decision.
     pub decision: Decision,
     /// The code of every finding.

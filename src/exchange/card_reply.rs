@@ -3,7 +3,7 @@
 use super::{Exchange, Flow, HeaderEdit, Step, await_body};
 use crate::a2a::{Binding, Header, Operation, header, is_identity};
 use crate::chain::Direction;
-use crate::checks::card;
+use crate::checks::card::{self, Provider};
 use crate::digest::Digest;
 use crate::json::without_bom;
 use crate::{Code, Finding, Guard, Host, Verdict, json};
@@ -34,7 +34,7 @@ impl Exchange {
 
     /// Whether the reply's events can be skipped, and its headers need not be fetched.
     pub fn ignores_reply(&self) -> bool {
-        self.refused || (self.pending.is_none() && !self.expects_card())
+        self.refused || (self.pending.is_none() && !self.expects_card() && !self.peeks_at_body)
     }
 
     /// Whether the reply's body is held, so that trailers must end it with [`Self::on_reply_body`].
@@ -56,13 +56,16 @@ impl Exchange {
         let status =
             header(headers, ":status").and_then(|status| str::from_utf8(status).ok()?.parse().ok());
         let status = status.unwrap_or(0);
-        if !self.expects_card() {
+        if !self.expects_card() && !self.peeks_at_body {
             return self.on_early_reply(guard, host, status).unwrap_or_default();
         }
         let is_encoded =
             headers.iter().any(|&(name, value)| name == "content-encoding" && !is_identity(value));
         let fault = match status {
-            400.. if end => return Step::default(),
+            400.. if end || self.peeks_at_body => return Step::default(),
+            _ if self.peeks_at_body => {
+                "the agent answered before it had the request, which may be for a card"
+            }
             _ if is_encoded => "the card is compressed",
             206 | 300..400 => "the agent answered with a redirect or a part of the card",
             _ if end && self.is_head_request => return Step::default(),
@@ -182,9 +185,24 @@ impl Exchange {
         let (before, after) = (body.get(..span.start)?, body.get(span.end..)?);
         let card = body.get(span)?;
         let digest = if card.len() == body.len() { body_digest } else { Digest::of(card) };
-        let assessment =
-            guard.policy.cards.assess_cached(card, digest, &guard.cards, host.now().as_secs());
+        let assessment = guard.policy.cards.assess_cached(
+            self.provider,
+            card,
+            digest,
+            &guard.cards,
+            host.now().as_secs(),
+        );
         verdict.extend(assessment.findings);
+        // An extended card may differ from caller to caller.
+        if let Some(edition) =
+            assessment.edition.filter(|_| self.call.operation == Some(Operation::PublicCard))
+        {
+            let source = format!("{} {:?} {:?}", guard.policy.agent, self.provider, self.remote);
+            verdict.extend(edition.note_change(&source, self.provider != Provider::Unlisted, host));
+        }
+        if self.provider != Provider::Own {
+            return None;
+        }
         let origin = self.public_origin(guard);
         if let Some(interfaces) = assessment.signed_interfaces {
             if origin

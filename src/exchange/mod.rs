@@ -5,6 +5,7 @@
 
 mod card_reply;
 mod credentials;
+mod outbound;
 mod request;
 mod step;
 
@@ -13,7 +14,7 @@ pub use step::{Flow, HeaderEdit, Outcome, Step};
 use crate::a2a::{Binding, Call, Refusal};
 use crate::chain::{self, Direction, Entry};
 use crate::checks::auth::Principal;
-use crate::checks::card::Origin;
+use crate::checks::card::{Origin, Provider};
 use crate::checks::token::VerifiedToken;
 use crate::digest::Digest;
 use crate::{Guard, Host, Verdict};
@@ -38,6 +39,11 @@ pub struct Exchange {
     /// Scheme and authority as the client gave them; read only if a card comes back.
     requested_origin: String,
     request_id: Option<Box<RawValue>>,
+    provider: Provider,
+    /// Outbound: the host that is asked for a card.
+    remote: Option<String>,
+    /// Outbound: the body may turn out to ask for a card.
+    peeks_at_body: bool,
 }
 
 impl Exchange {
@@ -62,6 +68,7 @@ impl Exchange {
             tenant: call.tenant.as_deref().map(Entry::id),
             task_id: call.task_id.as_deref().map(Entry::id),
             context_id: call.context_id.as_deref().map(Entry::id),
+            target: self.remote.as_deref().map(Cow::Borrowed),
             decision: verdict.decision(),
             codes: verdict.findings().iter().map(|finding| finding.code).collect(),
             body,

@@ -28,6 +28,9 @@ impl Exchange {
         headers: &[Header<'_>],
         end: bool,
     ) -> Step {
+        if guard.policy.is_outbound {
+            return self.on_outbound_headers(guard, headers, end);
+        }
         let head = Head::read(headers);
         let has_body = !end && head.content_length != Some(0);
         let mut verdict = Verdict::new(guard.policy.modes);
@@ -88,6 +91,9 @@ impl Exchange {
         end: bool,
         read: impl FnOnce() -> B,
     ) -> Step {
+        if self.peeks_at_body {
+            return self.on_outbound_body(held, end, read);
+        }
         let too_large = check_size(guard, held as u64).err();
         if !end && too_large.is_none() && self.pending.is_some() {
             return Flow::Hold.into();
@@ -108,8 +114,8 @@ impl Exchange {
     }
 
     /// The changes to a request's trailers, which some servers merge into its headers.
-    pub fn request_trailer_edits(trailers: &[Header<'_>]) -> Vec<HeaderEdit> {
-        credentials::strip(trailers, |_| true).collect()
+    pub fn request_trailer_edits(guard: &Guard, trailers: &[Header<'_>]) -> Vec<HeaderEdit> {
+        credentials::strip(trailers, |_| true).filter(|_| !guard.policy.is_outbound).collect()
     }
 
     /// The exchange is over. A request that never got its verdict is recorded now.

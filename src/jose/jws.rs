@@ -48,7 +48,7 @@ impl fmt::Display for SignatureError {
             Self::Critical => "the header has an unknown critical extension",
             Self::UnknownKey => "no pinned key has the signature's kid and algorithm",
             Self::Mismatch => "the signature does not match the content under any pinned key",
-            Self::ExpiredKey => "the signing key has expired",
+            Self::ExpiredKey => "the signing key has expired or is revoked",
         })
     }
 }

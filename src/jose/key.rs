@@ -74,6 +74,11 @@ impl PublicKey {
         self.expires
     }
 
+    /// Makes the key verify nothing, while it still counts as pinned.
+    pub(crate) fn revoke(&mut self) {
+        self.expires = Some(0);
+    }
+
     /// Whether the key has expired at `now`.
     pub fn is_expired(&self, now: u64) -> bool {
         self.expires.is_some_and(|expires| now >= expires)

@@ -23,6 +23,8 @@ pub enum KeyError {
     Private,
     /// A public key stands where a private one belongs.
     Public,
+    /// A PS256 key was given for signing.
+    VerifyOnly,
     /// A certificate stands where a key belongs.
     Certificate,
 }
@@ -36,6 +38,9 @@ impl fmt::Display for KeyError {
             Self::WeakRsa => "an RSA key needs at least 2048 bits",
             Self::Private => "this is a private key; give its public half (openssl pkey -pubout)",
             Self::Public => "this is a public key; signing needs the private one",
+            Self::VerifyOnly => {
+                "PS256 is verified but not signed; use an RS256, ES256, ES384 or EdDSA key"
+            }
             Self::Certificate => {
                 "this is a certificate; give its key (openssl x509 -pubkey -noout)"
             }

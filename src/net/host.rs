@@ -108,6 +108,14 @@ pub enum HostPattern {
 }
 
 impl HostPattern {
+    /// Orders entries that cover the same host: exact first, then by the longer domain.
+    pub(crate) fn specificity(&self) -> usize {
+        match self {
+            Self::Exact(_) => usize::MAX,
+            Self::Below(domain) => domain.len(),
+        }
+    }
+
     /// Whether the entry covers `host`.
     pub fn matches(&self, host: &HostName) -> bool {
         match (self, host) {

@@ -3,7 +3,6 @@
 use super::document::{self, Document};
 use super::{Egress, JSONRPC_PATHS, Limits, Policy, PolicyErrors, REST_PREFIXES, egress, identity};
 use crate::a2a::Endpoints;
-use crate::checks::card::CardRules;
 use crate::checks::webhook::{FILE_SCHEMES, FileRules};
 use crate::net::{Destinations, split_scheme};
 use crate::verdict::{Mode, Modes, Phase};
@@ -22,6 +21,19 @@ pub(super) fn policy(document: Document, errors: &mut PolicyErrors) -> Policy {
         errors.add("agent", "expected a name of letters, digits, '-', '_' and '.'");
     }
     let egress = egress::compile(&document.egress, errors);
+    let direction = document
+        .direction
+        .as_ref()
+        .and_then(|text| errors.check("direction", one_of(&["inbound", "outbound"], text)));
+    let is_outbound = direction == Some("outbound");
+    if is_outbound && cards.remote.is_empty() {
+        errors.add("cards.remote", "an outbound policy needs at least one agent with a public key");
+    } else if !is_outbound && document.tokens.issuers.is_empty() {
+        errors.add(
+            "tokens.issuers",
+            "needs at least one issuer with a public key; there is no unverified mode",
+        );
+    }
     let callers = identity::callers(document.callers.as_ref(), errors);
     Policy {
         agent,
@@ -35,17 +47,8 @@ pub(super) fn policy(document: Document, errors: &mut PolicyErrors) -> Policy {
         },
         files: file_rules(files, &egress, errors),
         egress,
-        cards: CardRules {
-            keys: cards
-                .keys
-                .as_ref()
-                .map(|keys| identity::keys("cards.keys", keys, errors))
-                .unwrap_or_default(),
-            public_url: cards
-                .public_url
-                .as_ref()
-                .and_then(|url| errors.check("cards.public_url", url.parse())),
-        },
+        cards: super::cards::compile(cards, errors),
+        is_outbound,
         limits: limits(&document.limits, errors),
         holds_headers: document.envoy.holds_headers,
     }

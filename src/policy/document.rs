@@ -40,6 +40,7 @@ macro_rules! sections {
 sections! {
     Document {
         agent: Option<String>,
+        direction: Option<String>,
         mode: Option<String>,
         phases: BTreeMap<String, String>,
         endpoints: Endpoints,
@@ -109,6 +110,13 @@ sections! {
     Cards {
         keys: Option<Vec<Value>>,
         public_url: Option<String>,
+        remote: Vec<RemoteAgent>,
+        revoked_keys: Vec<String>,
+    }
+    RemoteAgent {
+        host: String,
+        path: Option<String>,
+        keys: Vec<Value>,
     }
     Limits {
         max_body_bytes: Option<usize>,

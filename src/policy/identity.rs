@@ -101,12 +101,6 @@ pub(super) fn tokens(
     callers: &Callers,
     errors: &mut PolicyErrors,
 ) -> TokenRules {
-    if written.issuers.is_empty() {
-        errors.add(
-            "tokens.issuers",
-            "needs at least one issuer with a public key; there is no unverified mode",
-        );
-    }
     let providers = callers.providers();
     let mut issuers: Vec<Arc<Issuer>> = Vec::new();
     for (index, written) in written.issuers.iter().enumerate() {

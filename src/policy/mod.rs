@@ -1,5 +1,6 @@
 //! The policy: one JSON document, checked whole before any of it is used.
 
+mod cards;
 mod compile;
 mod document;
 mod egress;
@@ -25,11 +26,13 @@ pub const JSONRPC_PATHS: &[&str] = &["/", "/rpc", "/a2a", "/a2a/jsonrpc", "/json
 /// The default of `endpoints.rest`.
 pub const REST_PREFIXES: &[&str] = &["/"];
 
-/// A valid policy. It always has a key to verify tokens with: there is no unverified mode.
+/// A valid policy. It always has a key to verify with: there is no unverified mode.
 #[derive(Clone, Debug)]
 pub struct Policy {
     /// The `AGENT` of `a2a://AGENT/…`.
     pub agent: String,
+    /// Whether the filter sits on a caller's side, and so only verifies the cards of remote agents.
+    pub is_outbound: bool,
     /// Which findings refuse.
     pub modes: Modes,
     /// Where webhooks may lead.

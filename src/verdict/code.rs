@@ -144,21 +144,43 @@ codes! {
     }
     Card {
         CardUnverified = "card.unverified", Warn, BAD_REPLY,
-            "Pin the agent's key with `--card-public-key` or `cards.keys`.";
+            "Pin the agent's key with `--card-public-key`, `cards.keys` or `cards.remote`.";
         CardUnsigned = "card.unsigned", Deny, BAD_REPLY,
             "Have the agent sign its card (A2A §8.4).";
         CardBadSignature = "card.bad_signature", Deny, BAD_REPLY,
-            "Sign the card as it is served, with a current key under `cards.keys`.";
+            "Sign the card as it is served, with a current pinned key.";
         CardUnsignedContent = "card.unsigned_content", Deny, BAD_REPLY,
             "Remove that content, or sign the card in a form that covers it.";
         CardDowngraded = "card.downgraded", Deny, BAD_REPLY,
-            "Ask with `A2A-Version: 1.0` on a 1.0 interface, or have the agent sign the 0.3 card that it serves.";
+            "Use a 1.0 interface with `A2A-Version: 1.0`, or have the agent serve its signed 1.0 card with the 0.3 fields added.";
         CardUnreadable = "card.unreadable", Deny, BAD_REPLY,
             "Serve the card whole, uncompressed and without a redirect, as JSON within `limits.max_card_bytes`.";
         CardUnsignedSecurity = "card.unsigned_security", Note, BAD_REPLY,
             "The SDKs leave these entries out of the signature; take what callers must present from the policy.";
         CardPointsElsewhere = "card.points_elsewhere", Note, BAD_REPLY,
             "Clients that follow the card go round the proxy; sign a card that names the proxy's address.";
+        CardChanged = "card.changed", Note, BAD_REPLY,
+            "Check that the change was meant; the records have the digests of both cards.";
+        AuditSchema = "audit.schema", Deny, BAD_REPLY,
+            "Make the card follow the `AgentCard` schema.";
+        AuditPlainHttp = "audit.plain_http", Deny, BAD_REPLY,
+            "Serve it by https: calls and credentials can be read and changed on the way.";
+        AuditPrivateInterface = "audit.private_interface", Deny, BAD_REPLY,
+            "Give out a public address: a private one sends each client into its own network.";
+        AuditOtherOrigin = "audit.other_origin", Warn, BAD_REPLY,
+            "Check that the same provider runs this origin, since clients will send it their credentials.";
+        AuditNoSecurity = "audit.no_security", Warn, BAD_REPLY,
+            "Declare `securitySchemes`, and require one of them.";
+        AuditDeprecatedFlow = "audit.deprecated_flow", Warn, BAD_REPLY,
+            "Use the authorization code flow with PKCE, client credentials or the device flow.";
+        AuditHiddenCharacters = "audit.hidden_characters", Warn, BAD_REPLY,
+            "Remove the invisible characters.";
+        AuditUnsigned = "audit.unsigned", Warn, BAD_REPLY,
+            "Sign the card with `a2a-defend card sign`.";
+        AuditUnverified = "audit.unverified", Warn, BAD_REPLY,
+            "Pass the provider's public key with `--key`.";
+        AuditSdkGaps = "audit.outside_sdk_form", Warn, BAD_REPLY,
+            "The official SDKs neither sign nor verify this content: remove it, or verify with a2a-defend.";
     }
     Collusion {
         InvisibleText = "collusion.invisible_characters", Deny, BAD_PARAMS,

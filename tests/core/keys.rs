@@ -13,7 +13,7 @@ fn every_form_of_a_key_file_gives_the_same_key() {
     private["d"] = "nWGxne_9WmC6hEr0kuwsxERJxWl7MmkZcDusAxyuf2A".into();
     let key = SigningKey::from_file(private.to_string().as_bytes()).unwrap();
     assert!(
-        SigningKey::from_file(key.private_pem().as_bytes())
+        SigningKey::from_file(key.to_pem().unwrap().0.as_bytes())
             .unwrap()
             .public_key()
             .is_same(key.public_key())
@@ -21,7 +21,7 @@ fn every_form_of_a_key_file_gives_the_same_key() {
 
     let encryption_key = json!({"kty": "RSA", "use": "enc", "n": "AQAB", "e": "AQAB"});
     for file in [
-        key.public_pem(),
+        key.to_pem().unwrap().1,
         rfc_8037().to_string(),
         format!("{:#}", json!({"keys": [encryption_key, rfc_8037()]})),
     ] {
@@ -62,7 +62,7 @@ fn an_unusable_key_says_why() {
         jwk.to_string()
     };
     for (file, expected) in [
-        (crate::key().private_pem(), KeyError::Private),
+        (crate::key().to_pem().unwrap().0, KeyError::Private),
         (with("d", json!("AA")), KeyError::Private),
         (json!({"kty": "oct", "k": "AA"}).to_string(), KeyError::Private),
         (with("alg", json!("ES256")), KeyError::Invalid("alg")),

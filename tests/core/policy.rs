@@ -69,7 +69,7 @@ fn a_section_left_blank_never_relaxes_a_rule() {
 
 #[test]
 fn two_issuers_cannot_share_a_name() {
-    let jwt = json!([{"issuer": "ops", "audience": "a", "keys": [key().public_pem()]}]);
+    let jwt = json!([{"issuer": "ops", "audience": "a", "keys": [key().to_pem().unwrap().1]}]);
     assert_eq!(
         error_paths(policy_with(json!({"callers": {"jwt": jwt}}))),
         ["tokens.issuers[0].name"]

@@ -2,6 +2,7 @@
 
 mod commands;
 mod envoy;
+mod fetch;
 mod output;
 mod policy_file;
 mod serve;
@@ -35,6 +36,11 @@ enum Command {
     Inspect(commands::inspect::Args),
     /// Give the filter's verdict on a webhook or file URL, offline
     CheckUrl(commands::check_url::Args),
+    /// Verify and sign Agent Cards
+    #[command(subcommand)]
+    Card(commands::card::Command),
+    /// Fetch an agent's card and report what is wrong or risky in it
+    Audit(commands::audit::Args),
     /// Work with policy files
     #[command(subcommand)]
     Policy(commands::policy::Command),
@@ -51,6 +57,8 @@ fn main() -> ExitCode {
         Command::Keygen(args) => commands::keygen::run(args),
         Command::Inspect(args) => commands::inspect::run(args),
         Command::CheckUrl(args) => commands::check_url::run(args),
+        Command::Card(command) => commands::card::run(command),
+        Command::Audit(args) => commands::audit::run(args),
         Command::Policy(command) => commands::policy::run(command),
         Command::Manifests(command) => commands::manifests::run(command),
     };

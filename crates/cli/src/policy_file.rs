@@ -100,13 +100,16 @@ impl Draft {
         }
     }
 
-    pub fn has_issuers(&self) -> bool {
-        !self.document["tokens"]["issuers"].is_null()
+    pub fn needs_issuer(&self) -> bool {
+        let is_outbound = self.document["direction"]
+            .as_str()
+            .is_some_and(|text| text.eq_ignore_ascii_case("outbound"));
+        self.document["tokens"]["issuers"].is_null() && !is_outbound
     }
 
     /// Trusts `key` to issue tokens, unless the policy names its own issuers.
     pub fn default_issuer(&mut self, key: impl FnOnce() -> Result<PublicKey>) -> Result<()> {
-        if !self.has_issuers() {
+        if self.needs_issuer() {
             self.set(&["tokens", "issuers"], json!([{"name": ISSUER, "keys": [key()?.to_jwk()]}]));
         }
         Ok(())

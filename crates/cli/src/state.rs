@@ -3,7 +3,7 @@
 use a2a_defend::jose::{PublicKey, SigningKey, public_keys};
 use anyhow::{Context, Result};
 use std::fs;
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
@@ -54,13 +54,23 @@ pub fn new_key() -> Result<SigningKey> {
 /// Writes a private key whole or not at all, for its owner alone, and never over another file.
 pub fn write_new_key(path: &Path, key: &SigningKey) -> std::io::Result<()> {
     let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    file.write_all(key.private_pem().as_bytes())?;
+    file.write_all(key.to_pem().ok_or(ErrorKind::Unsupported)?.0.as_bytes())?;
     file.as_file().sync_all()?;
     file.persist_noclobber(path).map(drop).map_err(|failure| failure.error)
 }
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// A file, or standard input for `-`.
+pub fn read_input(path: &Path) -> Result<Vec<u8>> {
+    if path != Path::new("-") {
+        return read(path);
+    }
+    let mut input = Vec::new();
+    std::io::stdin().read_to_end(&mut input).context("cannot read standard input")?;
+    Ok(input)
 }
 
 pub fn read_signing_key(path: &Path) -> Result<SigningKey> {

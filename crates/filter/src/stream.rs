@@ -72,8 +72,9 @@ impl HttpContext for Stream {
 
     /// With trailers no body callback sees the end, and continuing here would release the body.
     fn on_http_request_trailers(&mut self, _count: usize) -> Action {
-        let edits =
-            envoy::with_headers(MapType::HttpRequestTrailers, Exchange::request_trailer_edits);
+        let edits = envoy::with_headers(MapType::HttpRequestTrailers, |trailers| {
+            Exchange::request_trailer_edits(&self.plugin.guard, trailers)
+        });
         let edited = envoy::edit_headers(MapType::HttpRequestTrailers, &edits);
         or_reset(edited.map(|()| self.on_http_request_body(self.request_held, true)))
     }

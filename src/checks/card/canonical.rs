@@ -53,7 +53,7 @@ pub(super) fn candidates(card: &Card) -> impl Iterator<Item = (Form, Card)> {
     })
 }
 
-fn sdk_form(card: &Card) -> Card {
+pub(super) fn sdk_form(card: &Card) -> Card {
     let known = Reading { keep_unknown: false, add_required: false }.apply(card);
     match without_empty(&Value::Object(known)) {
         Some(Value::Object(card)) => card,

@@ -100,6 +100,14 @@ impl Origin {
         }
     }
 
+    pub(super) fn is_https(&self) -> bool {
+        self.0.scheme() == "https"
+    }
+
+    pub(super) fn has_host(&self, host: &crate::net::HostName) -> bool {
+        self.0.host_str().is_some_and(|own| own.parse().as_ref() == Ok(host))
+    }
+
     fn host_and_port(&self) -> String {
         let port = self.0.port_or_known_default().unwrap_or_default();
         format!("{}:{port}", self.0.host_str().unwrap_or_default())

@@ -4,8 +4,9 @@ use Presence::*;
 use Type::*;
 use serde_json::{Value, json};
 
+/// When a field is written out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Presence {
+pub enum Presence {
     /// Marked `REQUIRED`.
     Required,
     /// Set or unset, apart from its value: `optional` fields and messages.
@@ -16,37 +17,45 @@ pub(super) enum Presence {
     Implicit,
 }
 
+/// What a field holds.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Type {
+pub enum Type {
+    /// A string.
     Text,
+    /// True or false.
     Bool,
     /// Free-form JSON.
     Struct,
+    /// A nested message.
     Message(&'static MessageType),
+    /// A repeated field.
     List(&'static Type),
+    /// A map with string keys.
     Map(&'static Type),
 }
 
+/// A message of the proto.
 #[derive(Debug)]
-pub(super) struct MessageType {
+pub struct MessageType {
     /// Its name in the proto.
     pub name: &'static str,
+    /// Its fields, by JSON name. The card's leave out `signatures`, which is never signed.
     pub fields: &'static [(&'static str, Presence, Type)],
 }
 
 impl MessageType {
-    pub fn field(&self, name: &str) -> Option<(Presence, Type)> {
+    pub(super) fn field(&self, name: &str) -> Option<(Presence, Type)> {
         let found = self.fields.iter().find(|(known, ..)| *known == name);
         found.map(|&(_, presence, field_type)| (presence, field_type))
     }
 
-    pub fn is(&self, other: &Self) -> bool {
+    pub(super) fn is(&self, other: &Self) -> bool {
         self.name == other.name
     }
 }
 
 impl Type {
-    pub fn default_value(self) -> Value {
+    pub(super) fn default_value(self) -> Value {
         match self {
             Text => json!(""),
             Bool => json!(false),
@@ -58,7 +67,7 @@ impl Type {
 
 macro_rules! messages {
     ($($static:ident = $name:literal { $($field:literal: $presence:ident $type:expr,)* })*) => {
-        $(pub(super) static $static: MessageType =
+        $(#[doc = $name] pub static $static: MessageType =
             MessageType { name: $name, fields: &[$(($field, $presence, $type),)*] };)*
     };
 }

@@ -1,6 +1,6 @@
 //! Verifies a card against pinned keys (A2A §8.4.3), and that nothing in it is left unsigned.
 
-use super::{Card, Form, canonical, coverage, signatures};
+use super::{Card, Form, canonical, coverage, is_version_03, listing, signatures};
 use crate::jose::{self, PublicKey, Signature, SignatureError};
 use crate::{Code, Finding};
 use serde_json::Value;
@@ -51,10 +51,7 @@ pub fn verify<'k>(card: &Card, keys: &'k [PublicKey], now: u64) -> Result<Verifi
         tried.push(bytes);
     }
     // Servers convert a signed 1.0 card for 0.3 clients, and keep a signature that no longer fits.
-    if error == SignatureError::Mismatch
-        && card.contains_key("url")
-        && !card.contains_key("supportedInterfaces")
-    {
+    if error == SignatureError::Mismatch && is_version_03(card) {
         return Err(Code::CardDowngraded
             .because("the card is in 0.3 form, and its signature is not over that form"));
     }
@@ -70,8 +67,5 @@ fn read_signature(entry: &Value) -> Option<Signature<'_>> {
 }
 
 fn outside(code: Code, paths: &[String]) -> Finding {
-    const MAX_NAMED: usize = 16;
-    let (named, rest) = paths.split_at(paths.len().min(MAX_NAMED));
-    let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
-    code.because(format!("the signature does not cover {}{more}", named.join(", ")))
+    code.because(format!("the signature does not cover {}", listing(paths)))
 }

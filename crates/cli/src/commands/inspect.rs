@@ -11,8 +11,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 use serde_json::Value;
 use std::collections::BTreeMap;
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, SystemTime};
 
@@ -48,7 +47,7 @@ struct Captured {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let mut draft = args.policy.read()?;
-    let file = read(&args.file)?;
+    let file = state::read_input(&args.file)?;
     let mut captured = match raw_http(without_bom(&file))? {
         Some(captured) => captured,
         None => recorded(without_bom(&file))?.unwrap_or_else(|| bare_body(file, &draft)),
@@ -100,15 +99,6 @@ fn admit_anyone(draft: &mut Draft) -> Result<String> {
         Duration::from_secs(3600),
     )?;
     claims.sign(&key).map_err(|why| anyhow!(why))
-}
-
-fn read(path: &Path) -> Result<Vec<u8>> {
-    if path != Path::new("-") {
-        return state::read(path);
-    }
-    let mut input = Vec::new();
-    std::io::stdin().read_to_end(&mut input).context("cannot read standard input")?;
-    Ok(input)
 }
 
 fn raw_http(file: &[u8]) -> Result<Option<Captured>> {

@@ -32,9 +32,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
         path.display(),
         key.public_key().id()
     ));
-    match args.json {
-        true => output::line(key.public_key().to_jwk())?,
-        false => output::line(key.public_pem().trim_end())?,
+    match key.to_pem().filter(|_| !args.json) {
+        Some((_, public)) => output::line(public.trim_end())?,
+        None => output::line(key.public_key().to_jwk())?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -1,5 +1,7 @@
 //! Every command but `serve`.
 
+pub mod audit;
+pub mod card;
 pub mod check_url;
 pub mod egress_validator;
 pub mod inspect;

@@ -22,7 +22,7 @@ pub enum Command {
 
 pub fn run(Command::Check { file, standalone, json }: Command) -> Result<ExitCode> {
     let mut draft = Draft::read(&file)?;
-    let needs_issuer = !draft.has_issuers();
+    let needs_issuer = draft.needs_issuer();
     if !standalone {
         draft.throwaway_issuer()?;
     }

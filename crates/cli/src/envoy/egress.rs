@@ -2,7 +2,7 @@
 //! address that the validator names, and only if that also passes its own table of ranges.
 
 use super::api::{self, cluster, extension, http_manager, socket};
-use super::upstream::ca_bundle;
+use crate::fetch::ca_bundle;
 use a2a_defend::a2a::Refusal;
 use a2a_defend::net::{AddressTable, IpNet};
 use a2a_defend::{Code, Policy};

@@ -1,8 +1,9 @@
 //! The agent behind the proxy.
 
+use crate::fetch::ca_bundle;
 use crate::policy_file::Draft;
 use a2a_defend::policy::{JSONRPC_PATHS, REST_PREFIXES};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde_json::Value;
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -27,11 +28,6 @@ impl UpstreamArgs {
             .then(|| ca_bundle(self.upstream_ca.clone(), "--upstream-ca"))
             .transpose()
     }
-}
-
-pub(super) fn ca_bundle(given: Option<PathBuf>, flag: &str) -> Result<PathBuf> {
-    let bundle = given.or_else(|| openssl_probe::probe().cert_file);
-    bundle.with_context(|| format!("this system has no CA bundle; give one with {flag}"))
 }
 
 #[derive(Clone, Debug)]

@@ -1,18 +1,17 @@
 //! Reads the agent's card at start-up, to learn its endpoints and to warn of trouble early.
 
 use crate::envoy::Upstream;
+use crate::fetch;
 use crate::output::notice;
 use crate::policy_file::Draft;
-use crate::state;
 use a2a_defend::a2a::Endpoints;
 use a2a_defend::checks::card::{self, Interface, Origin};
 use a2a_defend::policy::{JSONRPC_PATHS, REST_PREFIXES};
 use a2a_defend::{Decision, Policy};
-use anyhow::{Context, Result, ensure};
-use reqwest::{Certificate, Client, StatusCode, redirect};
+use anyhow::Result;
 use std::net::SocketAddr;
 use std::path::Path;
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::UNIX_EPOCH;
 
 /// What a card that the policy accepts declares. Empty if there is no such card.
 #[derive(Default)]
@@ -27,18 +26,8 @@ pub async fn discover(
     trusted_ca: Option<&Path>,
     policy: &Policy,
 ) -> Result<Discovered> {
-    let roots = match trusted_ca {
-        Some(path) => Certificate::from_pem_bundle(&state::read(path)?)
-            .ok()
-            .filter(|roots| !roots.is_empty())
-            .with_context(|| format!("{} holds no PEM certificates", path.display()))?,
-        None => Vec::new(),
-    };
-    // Envoy uses no proxy and follows no redirect either.
-    let client =
-        Client::builder().tls_certs_only(roots).no_proxy().redirect(redirect::Policy::none());
-    let client = client.timeout(Duration::from_secs(10)).build()?;
-    let bytes = match fetch(&client, upstream, policy.limits.max_card_bytes).await {
+    let client = fetch::client(trusted_ca)?.build()?;
+    let bytes = match fetch::card(&client, upstream.url(), policy.limits.max_card_bytes).await {
         Ok(bytes) => bytes,
         Err(error) => {
             notice(format_args!(
@@ -47,7 +36,8 @@ pub async fn discover(
             return Ok(Discovered::default());
         }
     };
-    let assessment = policy.cards.assess(&bytes, UNIX_EPOCH.elapsed()?.as_secs());
+    let assessment =
+        policy.cards.assess(card::Provider::Own, &bytes, UNIX_EPOCH.elapsed()?.as_secs());
     for finding in assessment.findings {
         match policy.modes.decide(finding.code) {
             Decision::Allow => {}
@@ -62,25 +52,6 @@ pub async fn discover(
     }
     let is_signed = assessment.signed_interfaces.is_some();
     Ok(Discovered { interfaces: card::interfaces(&bytes), is_signed })
-}
-
-async fn fetch(client: &Client, upstream: &Upstream, limit: usize) -> Result<Vec<u8>> {
-    let get = |name| {
-        client
-            .get(format!("{}/.well-known/{name}", upstream.url().as_str().trim_end_matches('/')))
-            .send()
-    };
-    let mut reply = get("agent-card.json").await?;
-    if reply.status() == StatusCode::NOT_FOUND {
-        reply = get("agent.json").await?;
-    }
-    ensure!(reply.status() == StatusCode::OK, "the agent answered {}", reply.status());
-    let mut body = Vec::new();
-    while let Some(chunk) = reply.chunk().await? {
-        body.extend(chunk);
-        ensure!(body.len() <= limit, "the card is over {limit} bytes");
-    }
-    Ok(body)
 }
 
 impl Discovered {

@@ -9,7 +9,7 @@ use crate::policy_file::{Draft, PolicyArgs};
 use crate::service;
 use crate::state::{self, StateDir};
 use a2a_defend_egress::{Listener, Validator};
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use std::fs;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
@@ -86,6 +86,10 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 
     let mut draft = args.draft()?;
     let policy = draft.compile()?;
+    ensure!(
+        !policy.is_outbound,
+        "serve guards an agent; an outbound policy is for the module in a sidecar or gateway"
+    );
     let program = envoy::locate(args.envoy)?;
     let trusted_ca = args.upstream_args.trusted_ca(&args.upstream)?;
     let card = tokio::select! {

@@ -30,9 +30,12 @@ pub fn describe(Record { entry, link, .. }: &Record) -> String {
     let operation = entry.operation.map_or("-", |operation| operation.name());
     let direction = if entry.direction == Direction::Reply { " reply" } else { "" };
     let mut line = format!("{time} {:<5} {operation}{direction}", entry.decision);
-    for (name, value) in
-        [("caller", &entry.principal), ("tenant", &entry.tenant), ("task", &entry.task_id)]
-    {
+    for (name, value) in [
+        ("caller", &entry.principal),
+        ("tenant", &entry.tenant),
+        ("task", &entry.task_id),
+        ("target", &entry.target),
+    ] {
         let _ = match value {
             // Quoted, so that a name cannot pose as further fields.
             Some(value) if value.contains([' ', '"']) => write!(line, " {name}={value:?}"),

@@ -49,7 +49,7 @@ fn token_prints_a_token_and_nothing_else() {
     );
     assert_says(&token(&["--actions", "a2a.*", "--ttl", "0s"]), 2, "--ttl");
     assert_says(
-        &token(&["--actions", "a2a.*", "--key", &dir.write("pub.pem", key(1).public_pem())]),
+        &token(&["--actions", "a2a.*", "--key", &dir.write("pub.pem", key(1).to_pem().unwrap().1)]),
         2,
         "this is a public key",
     );
@@ -167,7 +167,7 @@ fn policy_check_reads_files_as_people_save_them() {
     let check = |content: &[u8]| dir.run(&["policy", "check", &dir.write("policy", content)]);
     dir.write(
         "key.pem",
-        format!("\u{feff}# the issuer\r\n{}", key(1).public_pem().replace('\n', "\r\n")),
+        format!("\u{feff}# the issuer\r\n{}", key(1).to_pem().unwrap().1.replace('\n', "\r\n")),
     );
     let yaml = "# ours\nmode: Strict\nwebhooks:\nendpoints:\n  open: [/healthz]  # probes\ntokens:\n  issuers:\n  - name: ops\n    keys:\n    - file: key.pem\n";
     let json = "{\n\t\"tokens\": {\"issuers\": [{\"name\": \"ops\", \"keys\": [{\"file\": \"key.pem\"}]}]}\n}";

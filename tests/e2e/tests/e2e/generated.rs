@@ -64,7 +64,7 @@ fn the_list_of_reason_codes_is_current() {
         write!(page, "\n## {phase}\n\n| Code | Severity | HTTP | JSON-RPC | What to do |\n|---|---|---|---|---|\n").unwrap();
         for code in Code::ALL.iter().filter(|code| code.phase() == *phase) {
             let (severity, status) = (code.severity(), code.status());
-            let statuses = if severity.name() == "note" {
+            let statuses = if severity.name() == "note" || code.name().starts_with("audit.") {
                 " | ".to_owned()
             } else {
                 format!("{} | {}", status.http, status.jsonrpc)

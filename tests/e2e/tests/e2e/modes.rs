@@ -12,7 +12,7 @@ use serde_json::json;
 #[test]
 fn permissive_refuses_nothing_and_records_everything() {
     for holds_headers in BOTH_WAYS {
-        let changes = json!({"mode": "permissive", "limits": {"max_body_bytes": 2000}, "cards": {"keys": [key(2).public_pem()]}});
+        let changes = json!({"mode": "permissive", "limits": {"max_body_bytes": 2000}, "cards": {"keys": [key(2).to_pem().unwrap().1]}});
         let mut guarded = Guarded::start(holds_headers, changes);
         let expired = token(json!({"exp": 1}));
         let cases = [
@@ -86,7 +86,8 @@ fn envoy_does_not_start_on_a_bad_policy_and_every_error_is_named() {
     let bad = policy(
         json!({"mode": "loose", "webhook": {}, "webhooks": {"allow_cidrs": ["10.0.0.0/8", "ten"], "allow_http": "yes"}}),
     );
-    let private = json!({"tokens": {"issuers": [{"name": "ops", "keys": [key(1).private_pem()]}]}});
+    let private =
+        json!({"tokens": {"issuers": [{"name": "ops", "keys": [key(1).to_pem().unwrap().0]}]}});
     for (policy_text, paths) in [
         (
             bad.to_string(),

@@ -17,7 +17,7 @@ fn keys_rotate_and_issuers_keep_to_their_subjects_and_agents() {
     let jwk = |seed| key(seed).public_key().to_jwk();
     let changes = json!({"tokens": {
         "issuers": [
-            {"name": "ops", "keys": [jwk(1), key(2).public_pem(), jwk(3), merged(jwk(6), json!({"exp": now() - 1}))]},
+            {"name": "ops", "keys": [jwk(1), key(2).to_pem().unwrap().1, jwk(3), merged(jwk(6), json!({"exp": now() - 1}))]},
             {"name": "partner", "keys": [jwk(4)], "subjects": ["partner-*"]},
             {"name": "elsewhere", "keys": [jwk(5)], "agents": ["billing"]},
         ],

@@ -1,5 +1,6 @@
 //! Agent Cards on their way to the client.
 
+use super::{assert_withheld, card, signed};
 use crate::support::signer::Signer;
 use a2a_defend::Code;
 use a2a_defend::chain::Direction;
@@ -7,27 +8,10 @@ use a2a_defend_e2e::agent::Listener;
 use a2a_defend_e2e::calls::{CARD_PATH, rpc};
 use a2a_defend_e2e::http::Message;
 use a2a_defend_e2e::proxy::{BOTH_WAYS, Guarded};
-use a2a_defend_e2e::tokens::{merged, token};
-use serde_json::{Value, json};
+use a2a_defend_e2e::tokens::{merged, now, token};
+use serde_json::json;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-
-pub fn card() -> Value {
-    json!({
-        "name": "Echo", "description": "Echoes", "version": "1", "capabilities": {"streaming": true},
-        "supportedInterfaces": [{"url": "https://agent.example.com/a2a/rpc", "protocolBinding": "JSONRPC", "protocolVersion": "1.0"}],
-        "defaultInputModes": ["text/plain"], "defaultOutputModes": ["text/plain"],
-        "skills": [{"id": "echo", "name": "Echo", "description": "Echoes", "tags": ["echo"]}],
-    })
-}
-
-/// For a card without numbers or empty values, compact JSON with sorted keys is the canonical form.
-pub fn signed(mut card: Value, signer: &Signer, header: Value) -> Value {
-    let jws = signer.sign(header, card.to_string().as_bytes());
-    let [protected, _, signature] = jws.split('.').collect::<Vec<_>>()[..] else { unreachable!() };
-    card["signatures"] = json!([{"protected": protected, "signature": signature}]);
-    card
-}
 
 /// Each way to ask for a card.
 fn requests() -> Vec<Message> {
@@ -55,22 +39,6 @@ fn as_reply_to(request: &Message, card: &str) -> String {
 fn fetch(guarded: &Guarded, request: &Message, card: &str) -> Message {
     guarded.agent.reply_with(Message::reply(200).json(as_reply_to(request, card)));
     guarded.send(request)
-}
-
-/// Where headers cannot be held, the agent's status has left and only the body can tell.
-#[track_caller]
-pub fn assert_withheld(guarded: &Guarded, reply: &Message, code: &str) {
-    let error = &reply.value()["error"];
-    assert_eq!(
-        error.get("details").unwrap_or(&error["data"])[0]["metadata"]["code"],
-        code,
-        "{}",
-        reply.text()
-    );
-    assert!(!reply.text().contains("Echoes"));
-    if guarded.holds_headers {
-        assert_eq!((reply.status(), reply.reason()), (502, Some(code)));
-    }
 }
 
 #[test]
@@ -264,5 +232,66 @@ fn without_a_key_a_card_passes_with_a_warning_and_leads_to_the_proxy() {
         let reply =
             fetch(&fixed, &Message::get(CARD_PATH).with("host", "evil.example.com"), &original);
         assert_eq!(reply.text(), served("https://agents.example.com", "agents.example.com:443"));
+    }
+}
+
+#[test]
+fn a_revoked_or_expired_key_verifies_nothing_and_any_valid_signature_suffices() {
+    let [revoked, expiring, current] = Signer::of_each_kind();
+    let expires = now() + 6;
+    let keys = [revoked.jwk(), merged(expiring.jwk(), json!({"exp": expires})), current.jwk()];
+    let proxies = BOTH_WAYS.map(|holds| {
+        Guarded::start(holds, json!({"cards": {"keys": keys, "revoked_keys": ["EdDSA"]}}))
+    });
+    let entry = |signer| signed(card(), signer, json!({}))["signatures"][0].clone();
+    let with = |entries: Vec<_>| merged(card(), json!({"signatures": entries})).to_string();
+    let (get, short_lived) = (Message::get(CARD_PATH), with(vec![entry(&expiring)]));
+    for guarded in proxies.iter().cycle().take(8) {
+        assert_eq!(fetch(guarded, &get, &short_lived).text(), short_lived);
+    }
+    while now() < expires {
+        std::thread::sleep(std::time::Duration::from_millis(100));
+    }
+    for guarded in proxies.iter().cycle().take(8) {
+        let behind = |junk| with([vec![entry(&revoked); junk], vec![entry(&current)]].concat());
+        for refused in [short_lived.clone(), with(vec![entry(&revoked)]), behind(8)] {
+            assert_withheld(guarded, &fetch(guarded, &get, &refused), "card.bad_signature");
+        }
+        assert_eq!(fetch(guarded, &get, &behind(7)).text(), behind(7));
+    }
+}
+
+#[test]
+fn a_changed_card_is_recorded_and_a_downgraded_one_has_its_own_reason() {
+    let signer = Signer::es256();
+    let sign = |changes| signed(merged(card(), changes), &signer, json!({}));
+    for holds_headers in BOTH_WAYS {
+        let mut guarded = Guarded::start(holds_headers, json!({"cards": {"keys": [signer.jwk()]}}));
+        let get = Message::get(CARD_PATH);
+        // Each ECDSA signature is new, which is no change.
+        for version in ["1", "1", "2", "2", "1"] {
+            assert_eq!(
+                fetch(&guarded, &get, &sign(json!({"version": version})).to_string()).value()["version"],
+                version
+            );
+        }
+        let replies = guarded
+            .envoy
+            .records(10)
+            .into_iter()
+            .filter(|record| record.entry.direction == Direction::Reply);
+        let changed: Vec<bool> =
+            replies.map(|reply| reply.entry.codes.contains(&Code::CardChanged)).collect();
+        assert_eq!(changed, [false, false, true, false, true]);
+
+        let mirrors = json!({"url": card()["supportedInterfaces"][0]["url"], "preferredTransport": "JSONRPC"});
+        let dual = merged(sign(json!({})), mirrors);
+        let converted = merged(dual.clone(), json!({"supportedInterfaces": null}));
+        assert_withheld(
+            &guarded,
+            &fetch(&guarded, &get, &converted.to_string()),
+            "card.downgraded",
+        );
+        assert_eq!(fetch(&guarded, &get, &dual.to_string()).value(), dual);
     }
 }

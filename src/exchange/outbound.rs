@@ -1,0 +1,77 @@
+//! The request's events on a caller's side, where the only job is to notice requests for cards.
+
+use super::{Exchange, Flow, HeaderEdit, Step, await_body, card_reply};
+use crate::Guard;
+use crate::a2a::{
+    Binding, Head, Header, Operation, header, jsonrpc, loose_path, remote_card_request,
+};
+use crate::checks::card::Provider;
+use crate::net::Authority;
+
+/// A JSON-RPC request for a card has no parameters to speak of.
+const MAX_CARD_REQUEST_BYTES: u64 = 16 << 10;
+
+impl Exchange {
+    pub(super) fn on_outbound_headers(
+        &mut self,
+        guard: &Guard,
+        headers: &[Header<'_>],
+        end: bool,
+    ) -> Step {
+        let head = Head::read(headers);
+        let authority = header(headers, ":authority")
+            .and_then(|text| Authority::parse(str::from_utf8(text).ok()?).ok());
+        let path = loose_path(&String::from_utf8_lossy(head.target));
+        self.provider = authority
+            .as_ref()
+            .map_or(Provider::Unlisted, |to| guard.policy.cards.provider(&to.host, &path));
+        let is_listed = self.provider != Provider::Unlisted;
+        let is_a2a =
+            header(headers, "a2a-version").is_some() || guard.policy.endpoints.takes_jsonrpc(&path);
+        match head.method {
+            b"GET" | b"HEAD" => self.call.operation = remote_card_request(&path, is_listed),
+            // A body of unknown length may be a stream that waits for the reply, and must not be held.
+            b"POST" if is_listed && !end && head.check_media().is_ok() => {
+                self.peeks_at_body =
+                    head.content_length.map_or(is_a2a, |length| length <= MAX_CARD_REQUEST_BYTES);
+            }
+            _ => {}
+        }
+        if !self.expects_card() && !self.peeks_at_body {
+            return Step::default();
+        }
+        self.is_head_request = head.method == b"HEAD";
+        self.remote = authority.map(|to| {
+            format!("{}{}", to.host, to.port.map(|port| format!(":{port}")).unwrap_or_default())
+        });
+        let mut edits = Vec::new();
+        if self.expects_card() || is_a2a {
+            edits.extend(
+                card_reply::unconditional(headers)
+                    .chain([HeaderEdit::Set("accept-encoding", "identity".into())]),
+            );
+        }
+        Step { edits, ..if self.peeks_at_body { await_body(guard) } else { Flow::Forward }.into() }
+    }
+
+    pub(super) fn on_outbound_body<B: AsRef<[u8]>>(
+        &mut self,
+        held: usize,
+        end: bool,
+        read: impl FnOnce() -> B,
+    ) -> Step {
+        let is_small = held as u64 <= MAX_CARD_REQUEST_BYTES;
+        if is_small && !end {
+            return Flow::Hold.into();
+        }
+        self.peeks_at_body = false;
+        if let Some(body) = is_small
+            .then(read)
+            .filter(|body| jsonrpc::operation(body.as_ref()) == Some(Operation::ExtendedCard))
+        {
+            (self.binding, self.call.operation) = (Binding::JsonRpc, Some(Operation::ExtendedCard));
+            self.request_id = jsonrpc::request_id(body.as_ref());
+        }
+        Step::default()
+    }
+}
