@@ -30,7 +30,10 @@ setup: .tools/sdk-installed .tools/bin/envoy
 .tools/bin/envoy: | .tools/sdk-installed
 	tools/install-envoy .tools
 
-test: setup build
+.tools/bin/postgres: | .tools/sdk-installed
+	tools/install-postgres .tools
+
+test: setup build .tools/bin/postgres
 	cargo test --locked --package a2a-defend --package a2a-defend-egress --package a2a-defend-e2e
 
 demo: setup build

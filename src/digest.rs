@@ -29,8 +29,11 @@ impl FromStr for Digest {
     type Err = &'static str;
 
     fn from_str(hex: &str) -> Result<Self, Self::Err> {
-        let bytes = base16ct::lower::decode_vec(hex).ok().and_then(|bytes| bytes.try_into().ok());
-        bytes.map(Self).ok_or("expected 64 lower-case hex digits")
+        let mut bytes = [0; 32];
+        match base16ct::lower::decode(hex, &mut bytes).map(<[u8]>::len) {
+            Ok(32) => Ok(Self(bytes)),
+            _ => Err("expected 64 lower-case hex digits"),
+        }
     }
 }
 

@@ -1,66 +1,145 @@
-//! The forensic hash chain: one per proxy run, whatever the number of workers.
+//! The forensic hash chain: one for each proxy run, whatever the number of workers.
 //!
 //! A worker claims the next position by compare-and-swap on the head, and then writes the record
-//! into a fixed ring, which wraps.
+//! into a fixed ring. With a ledger, a [`Shipper`] empties the ring; without one it wraps.
 
+mod head;
 mod record;
+mod shipper;
 
-pub use record::{Direction, Entry, Link, Record, RecordError};
+pub use record::{Direction, Entry, Link, Record, RecordError, Skipped};
+pub use shipper::{Acknowledgement, RECORDS_PATH, Shipper};
 
-use crate::digest::Digest;
-use crate::host::SWAP_ATTEMPTS;
 use crate::{Code, Finding, Host};
+use head::Head;
 
 /// The number of records that the ring holds.
 pub const RING_SLOTS: u64 = 1 << 16;
 
-/// Shared data outlives the module, so the names carry the version of the encoding.
-const HEAD: &str = "a2a-defend/1/head";
+/// However many strangers call, this much of the ring is left for verified callers.
+const RESERVED_SLOTS: u64 = 50_000;
+
+/// How many anonymous records may come at once, after a quiet time.
+const ANONYMOUS_BURST: u64 = 1000;
+
+/// The policy's `ledger` section.
+#[derive(Clone)]
+pub struct LedgerRules {
+    /// The Envoy cluster that leads to the ledger.
+    pub cluster: String,
+    /// What the writer authenticates with, unless by mTLS.
+    pub secret: Option<String>,
+    /// Whether a call goes on unrecorded when the ring is full.
+    pub prefers_availability: bool,
+    /// The sustained rate of records for calls without a principal.
+    pub anonymous_per_second: u64,
+}
+
+impl std::fmt::Debug for LedgerRules {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("LedgerRules").field("cluster", &self.cluster).finish_non_exhaustive()
+    }
+}
 
 fn ring_slot(sequence: u64) -> String {
     format!("a2a-defend/1/ring/{}", sequence % RING_SLOTS)
 }
 
-/// Appends an entry, and returns its record as one line of JSON.
-pub fn append(entry: &Entry<'_>, host: &impl Host) -> Result<String, Finding> {
+/// What became of an entry.
+#[derive(Debug)]
+pub struct Appended {
+    /// Its record as a line of JSON; without `id`, `prev` and `hash` if it was only counted.
+    pub line: String,
+    /// Why the call must not go on, if so.
+    pub fault: Option<Finding>,
+}
+
+/// Gives an entry its place in the chain, or else counts it.
+pub fn append(entry: &Entry<'_>, ledger: Option<&LedgerRules>, host: &impl Host) -> Appended {
+    let is_anonymous = entry.principal.is_none() && entry.direction != Direction::Egress;
+    let (line, result) = append_if(entry, host, |head| match ledger {
+        Some(rules) => admit(head, rules, is_anonymous, entry.time_us),
+        None => Ok(()),
+    });
+    Appended { line, fault: result.err().flatten() }
+}
+
+/// `admit` refuses a place with `Err(None)`, or with `Err(Some(_))` to refuse the call as well.
+fn append_if(
+    entry: &Entry<'_>,
+    host: &impl Host,
+    mut admit: impl FnMut(&mut Head) -> Result<(), Option<Finding>>,
+) -> (String, Result<(), Option<Finding>>) {
     let mut record = entry.begin();
-    for _ in 0..SWAP_ATTEMPTS {
-        let (stored, version) = host.load(HEAD).unzip();
-        let head = match stored {
-            None => Link { epoch: host.random(), sequence: 0, hash: Digest::default() },
-            Some(stored) => match decode_head(&stored) {
-                Some(head) => head,
-                None => break,
-            },
-        };
-        let link = record.link_after(&head);
-        if host.swap(HEAD, &encode_head(&link), version) {
+    let placed = Head::update(host, |head| {
+        admit(head)?;
+        head.link = record.link_after(&head.link);
+        Ok(head.link)
+    });
+    match placed
+        .unwrap_or_else(|| Err(Some(Code::Unrecorded.because("the verdict could not be recorded"))))
+    {
+        Ok(link) => {
             let line = record.finish(&link);
             host.store(&ring_slot(link.sequence), line.as_bytes());
-            return Ok(line);
+            (line, Ok(()))
         }
+        Err(fault) => (record.abandon(), Err(fault)),
     }
-    Err(Code::Unrecorded.because("the verdict could not be recorded"))
+}
+
+fn admit(
+    head: &mut Head,
+    rules: &LedgerRules,
+    is_anonymous: bool,
+    now_us: u64,
+) -> Result<(), Option<Finding>> {
+    if is_anonymous && !head.is_closed {
+        let interval = 1_000_000 / rules.anonymous_per_second.max(1);
+        let until = head.anonymous_until.max(now_us).saturating_add(interval);
+        if until - now_us > interval * ANONYMOUS_BURST || !leaves_reserve(head) {
+            head.skipped.anonymous += 1;
+            return Err(None);
+        }
+        head.anonymous_until = until;
+    }
+    let fault = obstacle(head);
+    match fault {
+        None => return Ok(()),
+        Some(_) if rules.prefers_availability && !head.is_closed => head.skipped.lost += 1,
+        Some(_) => head.skipped.refused += 1,
+    }
+    Err(fault.filter(|_| !rules.prefers_availability || head.is_closed))
+}
+
+fn leaves_reserve(head: &Head) -> bool {
+    head.backlog() < RING_SLOTS - RESERVED_SLOTS
+}
+
+fn obstacle(head: &Head) -> Option<Finding> {
+    if head.is_closed {
+        return Some(Code::Unrecorded.because("the proxy is stopping"));
+    }
+    (head.backlog() >= RING_SLOTS)
+        .then(|| Code::BacklogFull.because("the ledger is too far behind"))
+}
+
+/// Why a verified caller's call would now be refused for want of a record, if it would.
+pub(crate) fn obstacle_to_calls(rules: &LedgerRules, host: &impl Host) -> Option<Finding> {
+    admit(&mut Head::load(host)?.0, rules, false, 0).err().flatten()
 }
 
 /// The newest record's place in the chain.
-pub fn head(host: &impl Host) -> Option<Link> {
-    decode_head(&host.load(HEAD)?.0)
+pub fn newest(host: &impl Host) -> Option<Link> {
+    Head::load(host).map(|(head, _)| head.link).filter(|link| link.sequence > 0)
 }
 
 /// The record at `sequence`, if the ring holds it.
 pub fn read(sequence: u64, host: &impl Host) -> Option<String> {
-    let line = String::from_utf8(host.load(&ring_slot(sequence))?.0).ok()?;
-    Record::parse(&line).is_ok_and(|record| record.link.sequence == sequence).then_some(line)
+    String::from_utf8(load(sequence, host)?.0).ok()
 }
 
-fn encode_head(link: &Link) -> Vec<u8> {
-    [&link.epoch.to_le_bytes()[..], &link.sequence.to_le_bytes(), &link.hash.0].concat()
-}
-
-fn decode_head(bytes: &[u8]) -> Option<Link> {
-    let (epoch, rest) = bytes.split_first_chunk()?;
-    let (sequence, hash) = rest.split_first_chunk()?;
-    let (epoch, sequence) = (u64::from_le_bytes(*epoch), u64::from_le_bytes(*sequence));
-    Some(Link { epoch, sequence, hash: Digest(hash.try_into().ok()?) })
+/// The slot may still hold an earlier round's record, or nothing yet.
+fn load(sequence: u64, host: &impl Host) -> Option<(Vec<u8>, u32)> {
+    host.load(&ring_slot(sequence)).filter(|(line, _)| record::sequence_of(line) == Some(sequence))
 }

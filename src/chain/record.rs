@@ -1,39 +1,72 @@
 //! The record format: a line of JSON whose last member is the hash of all the bytes before it.
 
-use crate::a2a::Operation;
+use crate::Decision;
 use crate::digest::Digest;
 use crate::verdict::named_enum;
-use crate::{Code, Decision};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::fmt::{self, Write as _};
+use std::time::Duration;
 
+const START: &str = r#"{"time_us":"#;
+const ID_MEMBER: &str = r#","id":""#;
+const PREVIOUS_MEMBER: &str = r#"","prev":""#;
 const HASH_MEMBER: &str = r#","hash":""#;
+/// Everything after the id has a fixed length.
+const TAIL_BYTES: usize = PREVIOUS_MEMBER.len() + 65 + HASH_MEMBER.len() + 66;
 
 named_enum! {
-    /// Which half of an exchange a record judges.
+    /// What a record is about.
     Direction {
         /// The caller's request.
         Request = "request",
         /// The agent's reply.
         Reply = "reply",
+        /// A delivery that the egress validator decided on.
+        Egress = "egress",
+        /// No verdict, but a count of those that got no record.
+        Skipped = "skipped",
+        /// No verdict, but the clean end of the epoch.
+        Close = "close",
+    }
+}
+
+/// Verdicts that got no record.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Skipped {
+    /// Of anonymous requests, beyond their rate.
+    pub anonymous: u64,
+    /// Of calls that were refused because the ring was full.
+    pub refused: u64,
+    /// Of calls that went on although the ring was full.
+    pub lost: u64,
+}
+
+impl Skipped {
+    pub(super) fn less(self, other: Self) -> Option<Self> {
+        Some(Self {
+            anonymous: self.anonymous.checked_sub(other.anonymous)?,
+            refused: self.refused.checked_sub(other.refused)?,
+            lost: self.lost.checked_sub(other.lost)?,
+        })
     }
 }
 
 type Text<'a> = Option<Cow<'a, str>>;
 
-/// One verdict. It holds names and a digest, never a credential or content.
+/// One verdict. It holds names and a digest, never a credential or content. Operations and codes
+/// are text, so that a ledger reads those of other releases.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry<'a> {
     /// Microseconds since the Unix epoch.
     pub time_us: u64,
     /// The agent's name in the policy.
     pub agent: Cow<'a, str>,
-    /// Request or reply.
+    /// What the record is about.
     pub direction: Direction,
     /// What was asked, if that became known.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub operation: Option<Operation>,
+    pub operation: Text<'a>,
     /// The verified subject.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub principal: Text<'a>,
@@ -55,16 +88,45 @@ pub struct Entry<'a> {
     /// The remote host, for what goes out rather than to the agent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Text<'a>,
-    /// The decision.
-    pub decision: Decision,
+    /// The address that a delivery was pinned to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub address: Text<'a>,
+    /// The decision; absent from markers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decision: Option<Decision>,
     /// The code of every finding.
-    pub codes: Vec<Code>,
+    pub codes: Vec<Cow<'a, str>>,
     /// The digest of the body, if one was read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub body: Option<Digest>,
+    /// In a marker, the verdicts that got no record since the last one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skipped: Option<Skipped>,
 }
 
-impl Entry<'_> {
+impl<'a> Entry<'a> {
+    /// An entry with only what every record has.
+    pub fn new(time: Duration, agent: &'a str, direction: Direction) -> Self {
+        Self {
+            time_us: time.as_micros() as u64,
+            agent: agent.into(),
+            direction,
+            operation: None,
+            principal: None,
+            issuer: None,
+            token_id: None,
+            tenant: None,
+            task_id: None,
+            context_id: None,
+            target: None,
+            address: None,
+            decision: None,
+            codes: Vec::new(),
+            body: None,
+            skipped: None,
+        }
+    }
+
     /// An id as records show it. Callers choose ids, so a long or unprintable one is replaced by its
     /// digest: it stays searchable, and cannot fill the ring or drive a terminal.
     pub fn id(id: &str) -> Cow<'_, str> {
@@ -97,15 +159,21 @@ pub(super) struct OpenRecord {
 impl OpenRecord {
     /// Puts the record after `previous`, in place of any earlier attempt.
     pub fn link_after(&mut self, previous: &Link) -> Link {
-        let (epoch, sequence) = (previous.epoch, previous.sequence + 1);
+        let link = Link { sequence: previous.sequence + 1, ..*previous };
         self.line.truncate(self.entry_bytes);
-        let _ = write!(self.line, r#","id":"{epoch:016x}-{sequence}","prev":"{}""#, previous.hash);
-        Link { epoch, sequence, hash: Digest::of(self.line.as_bytes()) }
+        let _ = write!(self.line, "{ID_MEMBER}{link}{PREVIOUS_MEMBER}{}\"", previous.hash);
+        Link { hash: Digest::of(self.line.as_bytes()), ..link }
     }
 
     pub fn finish(mut self, link: &Link) -> String {
         self.line.extend([HASH_MEMBER, link.hash.hex(&mut [0; 64]), "\"}"]);
         self.line
+    }
+
+    /// The entry by itself.
+    pub fn abandon(mut self) -> String {
+        self.line.truncate(self.entry_bytes);
+        self.line + "}"
     }
 }
 
@@ -143,37 +211,54 @@ pub struct Record {
 pub enum RecordError {
     /// It does not have the format.
     Malformed,
-    /// Its hash does not match its bytes.
-    Altered,
+    /// Its hash does not match its bytes. This is the place that it claims.
+    Altered(Link),
+}
+
+/// The sequence number of a record that we wrote, without the cost of checking it.
+pub(super) fn sequence_of(line: &[u8]) -> Option<u64> {
+    let through_id = line.get(..line.len().checked_sub(TAIL_BYTES)?)?;
+    str::from_utf8(through_id.rsplit(|&b| b == b'-').next()?).ok()?.parse().ok()
 }
 
 impl Record {
     /// Reads a line and checks its hash.
     pub fn parse(line: &str) -> Result<Self, RecordError> {
-        #[derive(Deserialize)]
-        struct Written<'a> {
-            #[serde(flatten)]
-            entry: Entry<'static>,
-            id: &'a str,
-            prev: Digest,
-        }
         let read = || {
-            let (hashed, hash) = line.strip_suffix("\"}")?.rsplit_once(HASH_MEMBER)?;
-            let Written { entry, id, prev } = serde_json::from_str(line).ok()?;
-            let (epoch, sequence) = id.split_once('-')?;
-            let (epoch, sequence) = (u64::from_str_radix(epoch, 16).ok()?, sequence.parse().ok()?);
-            let link = Link { epoch, sequence, hash: hash.parse().ok()? };
-            Some((hashed, Self { entry, link, previous: prev }))
+            let (through_id, tail) = line.split_at_checked(line.len().checked_sub(TAIL_BYTES)?)?;
+            let (previous, tail) = tail.strip_prefix(PREVIOUS_MEMBER)?.split_at_checked(64)?;
+            let hash = tail.strip_prefix('"')?.strip_prefix(HASH_MEMBER)?.strip_suffix("\"}")?;
+            let (through_epoch, sequence) = through_id.rsplit_once('-')?;
+            let (before, epoch) =
+                through_epoch.split_at_checked(through_epoch.len().checked_sub(16)?)?;
+            // One spelling only, so that an id names one record.
+            let is_plain = before.starts_with(START)
+                && before.ends_with(ID_MEMBER)
+                && epoch.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'))
+                && sequence.starts_with(|c| matches!(c, '1'..='9'));
+            let link = Link {
+                epoch: u64::from_str_radix(epoch, 16).ok()?,
+                sequence: sequence.parse().ok()?,
+                hash: hash.parse().ok()?,
+            };
+            is_plain.then_some((link, previous.parse().ok()?))
         };
-        let (hashed, record) = read().ok_or(RecordError::Malformed)?;
-        (Digest::of(hashed.as_bytes()) == record.link.hash)
-            .then_some(record)
-            .ok_or(RecordError::Altered)
+        let (link, previous) = read().ok_or(RecordError::Malformed)?;
+        let hashed = line.as_bytes().get(..line.len() - HASH_MEMBER.len() - 66).unwrap_or_default();
+        if Digest::of(hashed) != link.hash {
+            return Err(RecordError::Altered(link));
+        }
+        Ok(Self {
+            entry: serde_json::from_str(line).map_err(|_| RecordError::Malformed)?,
+            link,
+            previous,
+        })
     }
 
-    /// Whether this record comes directly after `other`.
-    pub fn follows(&self, other: &Self) -> bool {
-        let (Link { epoch, sequence, hash }, own) = (other.link, self.link);
-        own.epoch == epoch && own.sequence.checked_sub(1) == Some(sequence) && self.previous == hash
+    /// Whether this record comes directly after the one at `link`.
+    pub fn follows(&self, link: &Link) -> bool {
+        self.link.epoch == link.epoch
+            && self.link.sequence - 1 == link.sequence
+            && self.previous == link.hash
     }
 }

@@ -151,7 +151,7 @@ impl Callers {
 }
 
 /// Compares a name with a policy's entry, in which a final `*` matches the rest.
-pub(crate) fn matches_name(pattern: &str, name: &str) -> bool {
+pub fn matches_name(pattern: &str, name: &str) -> bool {
     pattern.strip_suffix('*').map_or(pattern == name, |prefix| name.starts_with(prefix))
 }
 

@@ -12,7 +12,7 @@ mod step;
 pub use step::{Flow, HeaderEdit, Outcome, Step};
 
 use crate::a2a::{Binding, Call, Refusal};
-use crate::chain::{self, Direction, Entry};
+use crate::chain::{self, Appended, Direction, Entry};
 use crate::checks::auth::Principal;
 use crate::checks::card::{Origin, Provider};
 use crate::checks::token::VerifiedToken;
@@ -58,10 +58,7 @@ impl Exchange {
     ) -> Outcome {
         let (call, principal) = (&self.call, self.principal.as_deref());
         let entry = Entry {
-            time_us: host.now().as_micros() as u64,
-            agent: Cow::Borrowed(&guard.policy.agent),
-            direction,
-            operation: call.operation,
+            operation: call.operation.map(|operation| operation.name().into()),
             principal: principal.map(|principal| principal.subject.as_str().into()),
             issuer: principal.map(|principal| principal.issuer.as_str().into()),
             token_id: self.token.as_ref().map(|token| token.id.as_str().into()),
@@ -69,11 +66,20 @@ impl Exchange {
             task_id: call.task_id.as_deref().map(Entry::id),
             context_id: call.context_id.as_deref().map(Entry::id),
             target: self.remote.as_deref().map(Cow::Borrowed),
-            decision: verdict.decision(),
-            codes: verdict.findings().iter().map(|finding| finding.code).collect(),
+            decision: Some(verdict.decision()),
+            codes: verdict.findings().iter().map(|finding| finding.code.name().into()).collect(),
             body,
+            ..Entry::new(host.now(), &guard.policy.agent, direction)
         };
-        let record = verdict.check(chain::append(&entry, host));
+        let Appended { line, fault } = chain::append(&entry, guard.policy.ledger.as_ref(), host);
+        let Some(fault) = fault else { return Outcome { direction, verdict, record: line } };
+        // The access log still gets the verdict, as it now stands.
+        let code = fault.code;
+        verdict.add(fault);
+        let codes = entry.codes.iter().cloned().chain([code.name().into()]).collect();
+        let record =
+            serde_json::to_string(&Entry { decision: Some(verdict.decision()), codes, ..entry })
+                .unwrap_or(line);
         Outcome { direction, verdict, record }
     }
 

@@ -4,7 +4,7 @@ use super::{Exchange, Flow, HeaderEdit, Outcome, Step, await_body, card_reply, c
 use crate::a2a::{
     Binding, Call, Dialect, Head, Header, Operation, Reader, Route, header, jsonrpc, rest,
 };
-use crate::chain::Direction;
+use crate::chain::{self, Direction};
 use crate::checks::{collusion, webhook};
 use crate::digest::Digest;
 use crate::{Code, Decision, Finding, Guard, Host, Verdict};
@@ -169,6 +169,7 @@ impl Exchange {
         mut pending: Pending,
     ) -> Step {
         if self.may_have_run(guard) {
+            check_recordable(guard, host, &mut pending.verdict);
             self.spend_token(guard, host, &mut pending);
             if pending.verdict.reason().is_some() {
                 return self.decide(guard, host, pending, None);
@@ -217,14 +218,16 @@ impl Exchange {
     /// A single-use token is spent only on a call that goes through.
     fn spend_token(&self, guard: &Guard, host: &impl Host, pending: &mut Pending) {
         if let Some(token) = self.token.as_ref().filter(|token| token.once)
-            && pending.verdict.reason().is_none()
             && !std::mem::replace(&mut pending.token_spent, true)
         {
-            pending.verdict.check(guard.policy.tokens.single_use.spend(
-                token,
-                host,
-                host.now().as_secs(),
-            ));
+            check_recordable(guard, host, &mut pending.verdict);
+            if pending.verdict.reason().is_none() {
+                pending.verdict.check(guard.policy.tokens.single_use.spend(
+                    token,
+                    host,
+                    host.now().as_secs(),
+                ));
+            }
         }
     }
 
@@ -261,4 +264,11 @@ fn requested_origin(headers: &[Header<'_>]) -> String {
     let text = |name| header(headers, name).and_then(|value| str::from_utf8(value).ok());
     let scheme = text("x-forwarded-proto").or_else(|| text(":scheme")).unwrap_or("https");
     [scheme, "://", text(":authority").unwrap_or_default()].concat()
+}
+
+/// For a step that cannot be taken back once the record turns out to have no room.
+fn check_recordable(guard: &Guard, host: &impl Host, verdict: &mut Verdict) {
+    verdict.extend(
+        guard.policy.ledger.as_ref().and_then(|rules| chain::obstacle_to_calls(rules, host)),
+    );
 }

@@ -52,6 +52,6 @@ pub struct Outcome {
     pub direction: Direction,
     /// The findings and the decision.
     pub verdict: Verdict,
-    /// The record, as a line of JSON; `None` if it could not be appended.
-    pub record: Option<String>,
+    /// The record, as a line of JSON; without a place in the chain if it got none.
+    pub record: String,
 }

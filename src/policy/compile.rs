@@ -1,8 +1,10 @@
 //! From the document to the rules that the checks use.
 
+use super::LEDGER_CLUSTER;
 use super::document::{self, Document};
 use super::{Egress, JSONRPC_PATHS, Limits, Policy, PolicyErrors, REST_PREFIXES, egress, identity};
 use crate::a2a::Endpoints;
+use crate::chain::LedgerRules;
 use crate::checks::webhook::{FILE_SCHEMES, FileRules};
 use crate::net::{Destinations, split_scheme};
 use crate::verdict::{Mode, Modes, Phase};
@@ -35,9 +37,11 @@ pub(super) fn policy(document: Document, errors: &mut PolicyErrors) -> Policy {
         );
     }
     let callers = identity::callers(document.callers.as_ref(), errors);
+    let modes = modes(&document, errors);
     Policy {
         agent,
-        modes: modes(&document, errors),
+        modes,
+        ledger: document.ledger.as_ref().map(|written| ledger(written, modes, errors)),
         endpoints: endpoints(&document.endpoints, errors),
         tokens: identity::tokens(&document.tokens, &callers, errors),
         callers,
@@ -151,6 +155,29 @@ fn file_rules(files: &document::Files, egress: &Egress, errors: &mut PolicyError
         ..destinations("files", &files.allow_hosts, &files.allow_cidrs, errors)
     };
     FileRules { schemes, destinations }
+}
+
+fn ledger(written: &document::Ledger, modes: Modes, errors: &mut PolicyErrors) -> LedgerRules {
+    if written.secret.as_ref().is_some_and(|secret| !secret.bytes().all(|b| b.is_ascii_graphic())) {
+        errors.add("ledger.secret", "expected printable ASCII without spaces");
+    }
+    let when_full = written
+        .when_full
+        .as_ref()
+        .and_then(|text| errors.check("ledger.when_full", one_of(&["refuse", "drop"], text)));
+    let rate = within(
+        "ledger.anonymous_per_second",
+        written.anonymous_per_second.unwrap_or(5),
+        1..=100_000,
+        errors,
+    );
+    LedgerRules {
+        cluster: written.cluster.clone().unwrap_or_else(|| LEDGER_CLUSTER.to_owned()),
+        secret: written.secret.clone(),
+        prefers_availability: when_full == Some("drop")
+            || modes.get(Phase::Forensics) == Mode::Permissive,
+        anonymous_per_second: rate as u64,
+    }
 }
 
 fn limits(written: &document::Limits, errors: &mut PolicyErrors) -> Limits {

@@ -51,6 +51,7 @@ sections! {
         cards: Cards,
         limits: Limits,
         egress: Egress,
+        ledger: Option<Ledger>,
         envoy: Envoy,
     }
     Endpoints {
@@ -128,6 +129,12 @@ sections! {
         clients: Vec<String>,
         destinations: Vec<Webhooks>,
     }
+    Ledger {
+        cluster: Option<String>,
+        secret: Option<String>,
+        when_full: Option<String>,
+        anonymous_per_second: Option<usize>,
+    }
     Envoy {
         holds_headers: bool,
     }
@@ -144,7 +151,13 @@ pub(super) fn read(mut value: Value, errors: &mut PolicyErrors) -> Document {
         };
         let path: Vec<&Segment> = error.path().iter().collect();
         let shown = if path.is_empty() { String::new() } else { error.path().to_string() };
-        errors.add(&shown, error.inner());
+        // Serde quotes the offending value.
+        let message = if shown.ends_with(".secret") {
+            "expected a string".to_owned()
+        } else {
+            error.inner().to_string()
+        };
+        errors.add(&shown, message);
         if take_out(&mut value, &path).is_none() {
             break;
         }
@@ -160,7 +173,7 @@ fn fill_blanks(value: &mut Value) {
         Value::Array(items) => items.iter_mut().for_each(fill_blanks),
         Value::Object(members) => members.retain(|key, member| {
             match (key.as_str(), &*member) {
-                ("callers" | "mtls", Value::Null) => *member = json!({}),
+                ("callers" | "mtls" | "ledger", Value::Null) => *member = json!({}),
                 ("keys" | "subjects" | "agents", Value::Null) => *member = json!([]),
                 _ => fill_blanks(member),
             }

@@ -26,6 +26,9 @@ pub const JSONRPC_PATHS: &[&str] = &["/", "/rpc", "/a2a", "/a2a/jsonrpc", "/json
 /// The default of `endpoints.rest`.
 pub const REST_PREFIXES: &[&str] = &["/"];
 
+/// The default of `ledger.cluster`.
+pub const LEDGER_CLUSTER: &str = "a2a_defend_ledger";
+
 /// A valid policy. It always has a key to verify with: there is no unverified mode.
 #[derive(Clone, Debug)]
 pub struct Policy {
@@ -41,6 +44,8 @@ pub struct Policy {
     pub egress: Egress,
     /// Where file URLs may lead.
     pub files: FileRules,
+    /// Where records are shipped, if anywhere.
+    pub ledger: Option<crate::chain::LedgerRules>,
     /// Which cards may reach clients.
     pub cards: CardRules,
     /// Bounds on what is read.

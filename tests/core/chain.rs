@@ -21,12 +21,12 @@ fn the_ring_wraps_and_keeps_the_newest_records_linked() {
             });
         }
     });
-    let head = chain::head(&host).unwrap();
+    let head = chain::newest(&host).unwrap();
     assert_eq!(head.sequence, RING_SLOTS + EXTRA);
     assert!(record(EXTRA, &host).is_none());
     let kept: Vec<Record> =
         (EXTRA + 1..=head.sequence).map(|sequence| record(sequence, &host).unwrap()).collect();
-    assert!(kept.array_windows().all(|[earlier, later]| later.follows(earlier)));
+    assert!(kept.array_windows().all(|[earlier, later]| later.follows(&earlier.link)));
     assert_eq!(kept.last().unwrap().link, head);
 }
 
@@ -38,7 +38,7 @@ fn any_changed_byte_of_a_record_shows() {
         &host,
     );
     let line = chain::read(1, &host).unwrap();
-    assert_eq!(Record::parse(&line.replace("alice", "carol")), Err(RecordError::Altered));
+    assert!(matches!(Record::parse(&line.replace("alice", "carol")), Err(RecordError::Altered(_))));
     for index in 0..line.len() {
         let mut changed = line.clone().into_bytes();
         changed[index] ^= 1;

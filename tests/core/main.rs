@@ -6,6 +6,7 @@ mod invisible;
 mod keys;
 mod policy;
 mod properties;
+mod shipping;
 
 use a2a_defend::jose::SigningKey;
 use a2a_defend::{Guard, LocalHost, Policy};

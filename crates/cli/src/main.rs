@@ -3,6 +3,7 @@
 mod commands;
 mod envoy;
 mod fetch;
+mod ledger;
 mod output;
 mod policy_file;
 mod serve;
@@ -23,6 +24,7 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
+#[allow(clippy::large_enum_variant, reason = "there is one, for a moment")]
 enum Command {
     /// Run Envoy with the filter in front of one agent
     Serve(serve::Args),
@@ -41,6 +43,9 @@ enum Command {
     Card(commands::card::Command),
     /// Fetch an agent's card and report what is wrong or risky in it
     Audit(commands::audit::Args),
+    /// Keep, verify and search the evidence
+    #[command(subcommand)]
+    Ledger(ledger::Command),
     /// Work with policy files
     #[command(subcommand)]
     Policy(commands::policy::Command),
@@ -59,6 +64,7 @@ fn main() -> ExitCode {
         Command::CheckUrl(args) => commands::check_url::run(args),
         Command::Card(command) => commands::card::run(command),
         Command::Audit(args) => commands::audit::run(args),
+        Command::Ledger(command) => ledger::run(command),
         Command::Policy(command) => commands::policy::run(command),
         Command::Manifests(command) => commands::manifests::run(command),
     };

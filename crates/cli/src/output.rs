@@ -1,5 +1,6 @@
 //! Everything that is printed. Results go to standard output and remarks to standard error.
 
+pub use a2a_defend::json::printable;
 use a2a_defend::{Decision, Verdict};
 use anyhow::{Context, Result};
 use std::fmt::Display;
@@ -19,15 +20,6 @@ pub fn json(value: &impl serde::Serialize) -> Result<()> {
 pub fn notice(text: impl Display) {
     let lines: Vec<String> = text.to_string().lines().map(printable).collect();
     let _ = writeln!(stderr(), "{}", lines.join("\n"));
-}
-
-/// Escapes whatever could drive a terminal or hide in it.
-pub fn printable(text: &str) -> String {
-    let escape = |c: char| match c {
-        '"' | '\'' | '\\' => c.to_string(),
-        _ => c.escape_debug().to_string(),
-    };
-    text.chars().map(escape).collect()
 }
 
 pub fn exit_status(passed: bool) -> ExitCode {

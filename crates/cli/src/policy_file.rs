@@ -4,8 +4,8 @@ use crate::state::{self, ISSUER};
 use a2a_defend::Policy;
 use a2a_defend::jose::PublicKey;
 use a2a_defend::json::without_bom;
-use a2a_defend::policy::{PolicyError, PolicyErrors};
-use anyhow::Result;
+use a2a_defend::policy::{LEDGER_CLUSTER, PolicyError, PolicyErrors};
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
 
@@ -100,6 +100,18 @@ impl Draft {
         }
     }
 
+    /// Makes the policy agree with whether the command has a ledger to ship to.
+    pub fn use_ledger(&mut self, has_ledger: bool) -> Result<()> {
+        ensure!(
+            has_ledger || self.document.get("ledger").is_none(),
+            "the policy has a ledger section; say where the ledger is with --ledger"
+        );
+        if has_ledger {
+            self.set(&["ledger", "cluster"], LEDGER_CLUSTER.into());
+        }
+        Ok(())
+    }
+
     pub fn needs_issuer(&self) -> bool {
         let is_outbound = self.document["direction"]
             .as_str()
@@ -134,7 +146,7 @@ impl Draft {
 }
 
 /// JSON is YAML, so one parser reads both.
-fn parse(file: &[u8]) -> Result<Value, String> {
+pub fn parse(file: &[u8]) -> Result<Value, String> {
     let text = str::from_utf8(without_bom(file))
         .map_err(|_| "the file is not UTF-8 text; save it as UTF-8")?;
     serde_saphyr::from_str(text).map_err(|error| error.without_snippet().to_string())

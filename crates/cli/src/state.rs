@@ -12,7 +12,7 @@ pub const ISSUER: &str = "a2a-defend";
 
 #[derive(clap::Args)]
 pub struct StateDir {
-    /// Holds the key that issues tokens
+    /// Holds the key that issues tokens, and the ledger with its key
     #[arg(id = "state_dir", long = "state-dir", value_name = "DIR", default_value = ".a2a-defend")]
     pub path: PathBuf,
 }
@@ -22,20 +22,41 @@ impl StateDir {
         self.path.join("issuer.pem")
     }
 
-    /// The issuer key, which is made if there is none. Racing commands all end up with the same one.
     pub fn issuer_key(&self) -> Result<SigningKey> {
-        let path = self.issuer_key_path();
+        self.key(&self.issuer_key_path())
+    }
+
+    pub fn ledger_public_key_path(&self) -> PathBuf {
+        self.path.join("ledger.pub.pem")
+    }
+
+    /// The key that signs checkpoints. Its public half is left beside it, to hand to verifiers.
+    pub fn ledger_key(&self) -> Result<SigningKey> {
+        let (key, public) =
+            (self.key(&self.path.join("ledger.pem"))?, self.ledger_public_key_path());
+        if let Some((_, pem)) = key
+            .to_pem()
+            .filter(|(_, pem)| fs::read(&public).ok().as_deref() != Some(pem.as_bytes()))
+        {
+            fs::write(&public, pem)
+                .with_context(|| format!("cannot write {}", public.display()))?;
+        }
+        Ok(key)
+    }
+
+    /// The key at `path`, which is made if there is none. Racing commands all end up with the same one.
+    fn key(&self, path: &Path) -> Result<SigningKey> {
         if !path.exists() {
             self.create()?;
-            match write_new_key(&path, &new_key()?) {
+            match write_new_key(path, &new_key()?) {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
                 written => written.with_context(|| format!("cannot write {}", path.display()))?,
             }
         }
-        read_signing_key(&path)
+        read_signing_key(path)
     }
 
-    fn create(&self) -> Result<()> {
+    pub fn create(&self) -> Result<()> {
         if self.path.exists() {
             return Ok(());
         }
@@ -45,10 +66,14 @@ impl StateDir {
     }
 }
 
+pub fn random<const N: usize>() -> Result<[u8; N]> {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes).map_err(std::io::Error::other)?;
+    Ok(bytes)
+}
+
 pub fn new_key() -> Result<SigningKey> {
-    let mut seed = [0; 32];
-    getrandom::fill(&mut seed).map_err(std::io::Error::other)?;
-    Ok(SigningKey::ed25519(seed)?)
+    Ok(SigningKey::ed25519(random()?)?)
 }
 
 /// Writes a private key whole or not at all, for its owner alone, and never over another file.

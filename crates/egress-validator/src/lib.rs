@@ -12,4 +12,4 @@ mod validator;
 pub use authz::PIN_METADATA;
 pub use resolver::{Resolver, ResolverError};
 pub use server::{Listener, serve};
-pub use validator::{Delivery, Validator, Way};
+pub use validator::{Delivery, Journal, Validator, Way};

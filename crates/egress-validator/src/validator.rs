@@ -2,12 +2,13 @@
 
 use crate::metrics::Metrics;
 use crate::{Resolver, ResolverError};
+use a2a_defend::chain::{Direction, Entry};
 use a2a_defend::net::{Authority, HostName};
 use a2a_defend::{Code, Decision, Finding, Policy};
 use serde::Serialize;
 use std::net::{IpAddr, SocketAddr};
 use std::sync::{Arc, PoisonError, RwLock};
-use std::time::{Instant, UNIX_EPOCH};
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
 /// What Envoy will do with the connection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -36,6 +37,32 @@ pub struct Delivery {
     pub address: Option<IpAddr>,
 }
 
+impl Delivery {
+    /// The decision as the ledger records it.
+    pub fn to_entry<'a>(&'a self, agent: &'a str) -> Entry<'a> {
+        Entry {
+            target: self.target.as_deref().map(Into::into),
+            address: self.address.map(|address| address.to_string().into()),
+            decision: Some(self.decision),
+            codes: self.code.iter().map(|code| code.name().into()).collect(),
+            ..Entry::new(Duration::from_micros(self.time_us), agent, Direction::Egress)
+        }
+    }
+}
+
+/// Where decisions go.
+pub trait Journal: Send + Sync + 'static {
+    /// Keeps a decision as evidence. If that fails, the delivery is refused.
+    fn record(&self, _: &Delivery) -> Result<(), Finding> {
+        Ok(())
+    }
+
+    /// Shows the final decision.
+    fn log(&self, _: &Delivery) {}
+}
+
+impl Journal for () {}
+
 struct Rules {
     policy: Policy,
     resolver: Arc<Resolver>,
@@ -43,19 +70,16 @@ struct Rules {
 
 pub struct Validator {
     rules: RwLock<Arc<Rules>>,
-    log: Box<dyn Fn(&Delivery) + Send + Sync>,
+    journal: Box<dyn Journal>,
     pub(crate) metrics: Metrics,
 }
 
 impl Validator {
-    pub fn new(
-        policy: Policy,
-        log: impl Fn(&Delivery) + Send + Sync + 'static,
-    ) -> Result<Self, ResolverError> {
+    pub fn new(policy: Policy, journal: impl Journal) -> Result<Self, ResolverError> {
         let resolver = Arc::new(Resolver::new(&policy.egress.nameservers)?);
         Ok(Self {
             rules: RwLock::new(Arc::new(Rules { policy, resolver })),
-            log: Box::new(log),
+            journal: Box::new(journal),
             metrics: Metrics::new(),
         })
     }
@@ -85,7 +109,7 @@ impl Validator {
     pub async fn decide(&self, way: Way, authority: &str) -> Result<SocketAddr, Finding> {
         let started = Instant::now();
         let target = read_target(way, authority);
-        let result = match &target {
+        let mut result = match &target {
             Ok((authority, port)) => self
                 .rules()
                 .pin(way, authority)
@@ -93,7 +117,7 @@ impl Validator {
                 .map(|address| SocketAddr::new(address, *port)),
             Err(finding) => Err(finding.clone()),
         };
-        let delivery = Delivery {
+        let mut delivery = Delivery {
             time_us: UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64,
             decision: if result.is_ok() { Decision::Allow } else { Decision::Deny },
             code: result.as_ref().err().map(|finding| finding.code),
@@ -101,8 +125,13 @@ impl Validator {
             target: target.ok().map(|(authority, port)| format!("{}:{port}", authority.host)),
             address: result.as_ref().ok().map(SocketAddr::ip),
         };
+        if let (Err(unrecorded), Ok(_)) = (self.journal.record(&delivery), &result) {
+            (delivery.decision, delivery.code, delivery.address) =
+                (Decision::Deny, Some(unrecorded.code), None);
+            result = Err(unrecorded);
+        }
         self.metrics.count(&delivery, started.elapsed());
-        (self.log)(&delivery);
+        self.journal.log(&delivery);
         result
     }
 }

@@ -3,7 +3,7 @@
 
 use a2a_defend::Host;
 use a2a_defend::a2a::{Binding, Header, Refusal};
-use a2a_defend::chain::Direction;
+use a2a_defend::chain::{Direction, LedgerRules, RECORDS_PATH};
 use a2a_defend::exchange::HeaderEdit;
 use proxy_wasm::hostcalls;
 use proxy_wasm::types::{BufferType, GrpcStatusCode, MapType, MetricType, Status};
@@ -126,11 +126,40 @@ pub fn reset_stream() {
 
 /// Makes a record available to the access log, as `%FILTER_STATE(wasm.NAME:PLAIN)%`.
 pub fn publish_record(direction: Direction, record: &str) {
-    let name = match direction {
-        Direction::Request => "a2a_defend_request",
-        Direction::Reply => "a2a_defend_reply",
-    };
+    let name =
+        if direction == Direction::Reply { "a2a_defend_reply" } else { "a2a_defend_request" };
     let _ = hostcalls::set_property(vec![name], Some(record.as_bytes()));
+}
+
+pub fn start_ticking(period: Duration) {
+    let _ = hostcalls::set_tick_period(period);
+}
+
+pub fn post_records(ledger: &LedgerRules, batch: &[u8]) -> Result<u32, Status> {
+    let authorization = ledger.secret.as_ref().map(|secret| format!("Bearer {secret}"));
+    // Istio names a cluster `outbound|PORT||HOST`, and routes by that host.
+    let host = ledger.cluster.rsplit('|').next().unwrap_or_default();
+    let mut headers = vec![(":method", "POST"), (":path", RECORDS_PATH), (":authority", host)];
+    headers.extend(authorization.as_deref().map(|value| ("authorization", value)));
+    hostcalls::dispatch_http_call(
+        &ledger.cluster,
+        headers,
+        Some(batch),
+        Vec::new(),
+        Duration::from_secs(10),
+    )
+}
+
+/// The body of a callout's answer if its status is 200, or else what went wrong.
+pub fn callout_answer(header_count: usize, body_size: usize) -> Result<Vec<u8>, String> {
+    // The SDK panics on reading the headers of a callout that was reset.
+    let status = (header_count > 0)
+        .then(|| hostcalls::get_map_value_bytes(MapType::HttpCallResponseHeaders, ":status"));
+    match status.and_then(|status| status.ok()?).as_deref() {
+        Some(b"200") => Ok(read_buffer(BufferType::HttpCallResponseBody, body_size)),
+        Some(status) => Err(format!("the status was {}", status.escape_ascii())),
+        None => Err("there was no answer".to_owned()),
+    }
 }
 
 pub fn define_counter(name: &str) -> Option<u32> {

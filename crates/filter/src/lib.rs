@@ -7,6 +7,7 @@
 
 mod envoy;
 mod metrics;
+mod shipping;
 mod stream;
 
 use a2a_defend::{Guard, Policy};
@@ -17,7 +18,7 @@ use std::rc::Rc;
 
 proxy_wasm::main! {{
     proxy_wasm::set_log_level(LogLevel::Info);
-    proxy_wasm::set_root_context(|_| Box::new(Root { plugin: None }));
+    proxy_wasm::set_root_context(|_| Box::new(Root::default()));
 }}
 
 /// What the streams of one worker share under one policy.
@@ -26,16 +27,35 @@ struct Plugin {
     metrics: Metrics,
 }
 
+#[derive(Default)]
 struct Root {
     plugin: Option<Rc<Plugin>>,
+    shipping: shipping::Shipping,
 }
 
-impl Context for Root {}
+impl Context for Root {
+    fn on_http_call_response(
+        &mut self,
+        _token: u32,
+        headers: usize,
+        body_size: usize,
+        _trailers: usize,
+    ) {
+        if let Some(plugin) = &self.plugin {
+            self.shipping
+                .on_answer(plugin.guard.policy(), envoy::callout_answer(headers, body_size));
+        }
+    }
+}
 
 impl RootContext for Root {
     fn on_configure(&mut self, _size: usize) -> bool {
         match Policy::from_json(&envoy::plugin_configuration()) {
             Ok(policy) => {
+                // This also runs in a VM that Envoy throws away, so work starts from the tick.
+                if policy.ledger.is_some() {
+                    envoy::start_ticking(a2a_defend::chain::Shipper::TICK);
+                }
                 self.plugin = Some(Rc::new(Plugin {
                     guard: Guard::new(policy),
                     metrics: Metrics::default(),
@@ -46,6 +66,12 @@ impl RootContext for Root {
                 errors.0.iter().for_each(|error| log::error!("a2a-defend policy: {error}"));
                 false
             }
+        }
+    }
+
+    fn on_tick(&mut self) {
+        if let Some(plugin) = &self.plugin {
+            self.shipping.on_tick(plugin.guard.policy());
         }
     }
 

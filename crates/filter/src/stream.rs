@@ -22,9 +22,7 @@ impl Stream {
 
     fn report(&self, outcome: &Outcome) {
         self.plugin.metrics.count(&outcome.verdict);
-        if let Some(record) = &outcome.record {
-            envoy::publish_record(outcome.direction, record);
-        }
+        envoy::publish_record(outcome.direction, &outcome.record);
     }
 
     fn carry_out(&mut self, step: Step, headers: MapType) -> Action {

@@ -5,6 +5,7 @@ pub mod agent;
 pub mod calls;
 pub mod dns;
 pub mod http;
+pub mod ledger;
 pub mod outside;
 pub mod process;
 pub mod proxy;

@@ -25,11 +25,17 @@ pub struct Envoy {
 
 /// The shipped configuration for a policy, on a free port.
 pub fn bootstrap(policy: &Value, upstream: &str) -> Value {
+    bootstrap_with(policy, upstream, &[])
+}
+
+/// With further options of `manifests envoy`.
+pub fn bootstrap_with(policy: &Value, upstream: &str, options: &[&str]) -> Value {
     let dir = Workdir::default();
     let (policy, module) =
         (dir.write("policy.json", policy.to_string()), project("dist/a2a-defend.wasm"));
     let args = ["manifests", "envoy", "--json", "--listen", "127.0.0.1:0", "--upstream", upstream];
-    let args = [&args[..], &["--policy", &policy, "--module", module.to_str().unwrap()]].concat();
+    let args =
+        [&args[..], options, &["--policy", &policy, "--module", module.to_str().unwrap()]].concat();
     serde_json::from_str(&dir.stdout(&args)).unwrap()
 }
 

@@ -121,6 +121,6 @@ async fn pin(
         policy.webhooks.hosts.push(a2a_defend::net::HostPattern::Exact(host.clone()));
     }
     let way = if url.scheme() == "https" { Way::Https } else { Way::Http };
-    let validator = Validator::new(policy, |_| {}).map_err(anyhow::Error::from_boxed)?;
+    let validator = Validator::new(policy, ()).map_err(anyhow::Error::from_boxed)?;
     Ok(validator.decide(way, url.authority()).await)
 }

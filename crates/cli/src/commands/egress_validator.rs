@@ -1,4 +1,6 @@
-use crate::output::{self, notice};
+use crate::envoy::LedgerArgs;
+use crate::ledger::{EgressJournal, Recorder};
+use crate::output::notice;
 use crate::policy_file::Draft;
 use crate::service;
 use a2a_defend::Policy;
@@ -22,16 +24,27 @@ pub struct Args {
     /// The policy; it is read again when it changes, and on SIGHUP
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
+    #[command(flatten)]
+    ledger: LedgerArgs,
 }
 
 #[tokio::main(flavor = "current_thread")]
 pub async fn run(args: Args) -> Result<ExitCode> {
     let (stop, hangup) = (service::start()?, signal(SignalKind::hangup())?);
     let content = args.policy.as_deref().and_then(|path| std::fs::read(path).ok());
-    let policy =
-        compile(args.policy.as_deref().map_or_else(|| Ok(Draft::default()), Draft::read)?)?;
-    // A closed standard output must not stop deliveries.
-    let validator = Validator::new(policy, |delivery| drop(output::json(delivery)));
+    let mut draft = args.policy.as_deref().map_or_else(|| Ok(Draft::default()), Draft::read)?;
+    let link = args.ledger.link()?;
+    draft.use_ledger(link.is_some())?;
+    let policy = compile(draft)?;
+    let recorder = policy
+        .ledger
+        .clone()
+        .zip(link)
+        .map(|(rules, link)| Recorder::new(&policy.agent, rules, &link))
+        .transpose()?;
+    let shipping = recorder.clone().map(|recorder| tokio::spawn(recorder.ship()));
+    let validator =
+        Validator::new(policy, EgressJournal { recorder: recorder.clone(), json: true });
     let validator = Arc::new(validator.map_err(anyhow::Error::from_boxed)?);
     let listener = TcpListener::bind(args.listen)
         .await
@@ -41,6 +54,12 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         tokio::spawn(follow_policy(path, content, Arc::clone(&validator), hangup));
     }
     a2a_defend_egress::serve(validator, Listener::Tcp(listener), stop).await?;
+    if let Some((recorder, shipping)) = recorder.zip(shipping) {
+        recorder.close();
+        tokio::time::timeout(Duration::from_secs(10), shipping)
+            .await
+            .context("the last records did not reach the ledger")??;
+    }
     Ok(ExitCode::SUCCESS)
 }
 

@@ -1,4 +1,4 @@
-use crate::envoy::{Bootstrap, EgressArgs, ServiceAddress, Upstream, UpstreamArgs};
+use crate::envoy::{Bootstrap, EgressArgs, LedgerArgs, ServiceAddress, Upstream, UpstreamArgs};
 use crate::output;
 use crate::policy_file::PolicyArgs;
 use crate::state::StateDir;
@@ -28,6 +28,8 @@ pub struct EnvoyArgs {
     /// Where `a2a-defend egress-validator` listens
     #[arg(long, value_name = "ADDR", default_value = super::egress_validator::DEFAULT_ADDRESS)]
     validator: SocketAddr,
+    #[command(flatten)]
+    ledger: LedgerArgs,
     /// Where Envoy finds the module
     #[arg(long, value_name = "FILE", default_value = "dist/a2a-defend.wasm")]
     module: PathBuf,
@@ -60,7 +62,10 @@ pub fn run(Command::Envoy(args): Command) -> Result<ExitCode> {
         module: args.module,
         admin_socket: args.admin_socket.or(default_admin),
         metrics_listen: args.metrics_listen,
-        egress: args.egress.egress(ServiceAddress::Tcp(args.validator))?,
+        egress: args.egress.egress(ServiceAddress::Url(
+            format!("http://{}", args.validator).parse().map_err(anyhow::Error::msg)?,
+        ))?,
+        ledger: args.ledger.link()?,
     }
     .render(&draft)?;
     match args.json {

@@ -55,8 +55,7 @@ pub fn claims(
     actions: Vec<String>,
     ttl: Duration,
 ) -> Result<Claims> {
-    let mut id = [0; 16];
-    getrandom::fill(&mut id).map_err(std::io::Error::other)?;
+    let id = state::random::<16>()?;
     let iat = UNIX_EPOCH.elapsed()?.as_secs();
     let exp = iat.checked_add(ttl.as_secs()).context("--ttl is too long")?;
     Ok(Claims {

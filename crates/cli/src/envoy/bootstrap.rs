@@ -1,8 +1,9 @@
 //! Envoy's bootstrap configuration, for `serve` and for `envoy/envoy.yaml`.
 
-use super::api::{self, MAX_CONNECTIONS, cluster, extension, http_listener, socket};
-use super::{Egress, Upstream};
+use super::api::{MAX_CONNECTIONS, cluster, extension, http_listener};
+use super::{Egress, LedgerLink, Upstream};
 use crate::policy_file::Draft;
+use a2a_defend::policy::LEDGER_CLUSTER;
 use anyhow::Result;
 use serde_json::{Value, json};
 use std::net::SocketAddr;
@@ -19,6 +20,7 @@ pub struct Bootstrap<'a> {
     /// Needs the admin socket.
     pub metrics_listen: Option<SocketAddr>,
     pub egress: Option<Egress>,
+    pub ledger: Option<LedgerLink>,
 }
 
 impl Bootstrap<'_> {
@@ -27,13 +29,15 @@ impl Bootstrap<'_> {
         if draft.document()["envoy"]["holds_headers"].is_null() {
             draft.set(&["envoy", "holds_headers"], json!(true));
         }
+        draft.use_ledger(self.ledger.is_some())?;
         let policy = draft.compile()?;
         // Above the policy's limits, so that the filter refuses with a reason before Envoy does.
         let buffer_bytes =
             policy.limits.max_body_bytes.max(policy.limits.max_card_bytes) + (1 << 20);
         let filter = self.filter(draft.document(), policy.holds_headers);
         let mut listeners = vec![self.agent_listener(filter, buffer_bytes)];
-        let mut clusters = vec![self.agent_cluster()];
+        let mut clusters = vec![self.upstream.cluster("agent", self.trusted_ca.as_deref())];
+        clusters.extend(self.ledger.iter().map(|ledger| ledger.cluster(LEDGER_CLUSTER)));
         let mut metrics_routes = vec![metrics_route("/metrics", "admin", "/stats/prometheus")];
         if let Some(egress) = &self.egress {
             listeners.push(egress.listener(&policy)?);
@@ -112,28 +116,6 @@ impl Bootstrap<'_> {
         let mut listener = http_listener("a2a", self.listen, routes, &[filter], manager);
         listener["per_connection_buffer_limit_bytes"] = buffer_bytes.into();
         listener
-    }
-
-    fn agent_cluster(&self) -> Value {
-        let (upstream, host) = (self.upstream, self.upstream.host());
-        let mut cluster = cluster("agent", socket(host, upstream.port()));
-        cluster["connect_timeout"] = "10s".into();
-        cluster["typed_extension_protocol_options"] = api::http_options(api::http1());
-        if upstream.is_named() {
-            cluster["type"] = "LOGICAL_DNS".into();
-            cluster["dns_lookup_family"] = "ALL".into();
-        }
-        if let Some(trusted_ca) = &self.trusted_ca {
-            let san_type = if upstream.is_named() { "DNS" } else { "IP_ADDRESS" };
-            let mut tls = api::upstream_tls(trusted_ca);
-            tls["typed_config"]["common_tls_context"]["validation_context"]["match_typed_subject_alt_names"] =
-                json!([{"san_type": san_type, "matcher": {"exact": host}}]);
-            if upstream.is_named() {
-                tls["typed_config"]["sni"] = host.into();
-            }
-            cluster["transport_socket"] = tls;
-        }
-        cluster
     }
 }
 

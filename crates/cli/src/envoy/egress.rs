@@ -1,6 +1,7 @@
 //! The egress listener and its pinned clusters. Envoy resolves nothing here: it dials only the
 //! address that the validator names, and only if that also passes its own table of ranges.
 
+use super::ServiceAddress;
 use super::api::{self, cluster, extension, http_manager, socket};
 use crate::fetch::ca_bundle;
 use a2a_defend::a2a::Refusal;
@@ -44,20 +45,6 @@ impl EgressArgs {
         }
         let trusted_ca = ca_bundle(self.egress_ca.clone(), "--egress-ca")?;
         Ok(Some(Egress { listen, validator, trusted_ca, direct_tls_port: self.egress_tls_port }))
-    }
-}
-
-pub enum ServiceAddress {
-    Tcp(SocketAddr),
-    Unix(PathBuf),
-}
-
-impl ServiceAddress {
-    pub(super) fn to_json(&self) -> Value {
-        match self {
-            Self::Tcp(address) => socket(address.ip(), address.port()),
-            Self::Unix(path) => json!({"pipe": {"path": path}}),
-        }
     }
 }
 
@@ -139,7 +126,7 @@ impl Egress {
     }
 
     pub(super) fn clusters(&self) -> [Value; 4] {
-        let mut validator = cluster(Self::VALIDATOR, self.validator.to_json());
+        let mut validator = self.validator.cluster(Self::VALIDATOR);
         validator["typed_extension_protocol_options"] =
             api::http_options(json!({"explicit_http_config": {"http2_protocol_options": {}}}));
         // `use_http_header` stays off: clients can send that header.

@@ -4,9 +4,11 @@ mod api;
 mod bootstrap;
 mod egress;
 mod process;
+mod services;
 mod upstream;
 
 pub use bootstrap::Bootstrap;
-pub use egress::{Egress, EgressArgs, ServiceAddress};
+pub use egress::{Egress, EgressArgs};
 pub use process::{Envoy, locate};
+pub use services::{LedgerArgs, LedgerLink, ServiceAddress};
 pub use upstream::{Upstream, UpstreamArgs};

@@ -1,11 +1,12 @@
-//! The agent behind the proxy.
+//! A server that Envoy connects to by URL: the agent, or one of our services.
 
+use super::api;
 use crate::fetch::ca_bundle;
 use crate::policy_file::Draft;
 use a2a_defend::policy::{JSONRPC_PATHS, REST_PREFIXES};
 use anyhow::{Result, ensure};
-use serde_json::Value;
-use std::path::PathBuf;
+use serde_json::{Value, json};
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use url::{Host, Position, Url};
 
@@ -71,6 +72,29 @@ impl Upstream {
     /// The path below which the agent is mounted; empty for the root.
     pub fn mount(&self) -> &str {
         self.0.path().trim_end_matches('/')
+    }
+
+    /// A cluster that leads here. With `trusted_ca` it uses TLS, and the server must prove its name.
+    pub(super) fn cluster(&self, name: &str, trusted_ca: Option<&Path>) -> Value {
+        let host = self.host();
+        let mut cluster = api::cluster(name, api::socket(host, self.port()));
+        cluster["connect_timeout"] = "10s".into();
+        cluster["typed_extension_protocol_options"] = api::http_options(api::http1());
+        if self.is_named() {
+            cluster["type"] = "LOGICAL_DNS".into();
+            cluster["dns_lookup_family"] = "ALL".into();
+        }
+        if let Some(trusted_ca) = trusted_ca {
+            let san_type = if self.is_named() { "DNS" } else { "IP_ADDRESS" };
+            let mut tls = api::upstream_tls(trusted_ca);
+            tls["typed_config"]["common_tls_context"]["validation_context"]["match_typed_subject_alt_names"] =
+                json!([{"san_type": san_type, "matcher": {"exact": host}}]);
+            if self.is_named() {
+                tls["typed_config"]["sni"] = host.into();
+            }
+            cluster["transport_socket"] = tls;
+        }
+        cluster
     }
 
     /// A mounted agent is reached both with and without its path, so the filter has to know both.

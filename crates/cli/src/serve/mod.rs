@@ -3,16 +3,21 @@
 mod discovery;
 mod verdict_log;
 
+pub use verdict_log::describe;
+
+use crate::envoy::LedgerLink;
 use crate::envoy::{self, Bootstrap, EgressArgs, Envoy, ServiceAddress, Upstream, UpstreamArgs};
+use crate::ledger::{EgressJournal, Embedded, Location, Recorder, RetentionArgs};
 use crate::output::notice;
 use crate::policy_file::{Draft, PolicyArgs};
 use crate::service;
-use crate::state::{self, StateDir};
+use crate::state;
+use a2a_defend::Policy;
 use a2a_defend_egress::{Listener, Validator};
 use anyhow::{Context, Result, bail, ensure};
 use std::fs;
 use std::net::{SocketAddr, ToSocketAddrs};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 use tokio::net::UnixListener;
@@ -52,7 +57,9 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    state: StateDir,
+    location: Location,
+    #[command(flatten)]
+    retention: RetentionArgs,
 }
 
 fn socket_address(text: &str) -> Result<SocketAddr> {
@@ -74,12 +81,13 @@ impl Args {
             draft.set(&["cards", "public_url"], url.as_str().into());
         }
         self.upstream.add_endpoints(&mut draft);
-        draft.default_issuer(|| Ok(self.state.issuer_key()?.public_key().clone()))?;
+        draft.default_issuer(|| Ok(self.location.state.issuer_key()?.public_key().clone()))?;
         Ok(draft)
     }
 }
 
-#[tokio::main(flavor = "current_thread")]
+// Two threads, so that a batch in the ledger does not hold up the validator.
+#[tokio::main(worker_threads = 2)]
 pub async fn run(args: Args) -> Result<ExitCode> {
     let stop_requested = service::start()?;
     tokio::pin!(stop_requested);
@@ -103,6 +111,11 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let [module, config, admin_socket, validator_socket] =
         ["module.wasm", "envoy.json", "admin", "validator"].map(|name| run_dir.path().join(name));
     fs::write(&module, MODULE)?;
+    let ledger_socket = run_dir.path().join("ledger");
+    let ledger =
+        Embedded::start(&args.location, &args.retention, &policy.agent, &ledger_socket).await?;
+    draft.set(&["ledger", "secret"], ledger.secret.as_str().into());
+    let (policy, link) = (draft.compile()?, LedgerLink::local(ledger_socket));
     let bootstrap = Bootstrap {
         listen: args.listen,
         upstream: &args.upstream,
@@ -110,23 +123,21 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         module,
         admin_socket: Some(admin_socket.clone()),
         metrics_listen: args.metrics_listen,
+        ledger: Some(link.clone()),
         egress: args.egress.egress(ServiceAddress::Unix(validator_socket.clone()))?,
     };
     fs::write(&config, bootstrap.render(&draft)?.to_string())?;
 
     if bootstrap.egress.is_some() {
-        let log = move |delivery: &_| verdict_log::print_delivery(delivery, args.json);
-        let validator =
-            Arc::new(Validator::new(policy.clone(), log).map_err(anyhow::Error::from_boxed)?);
-        let listener = Listener::Unix(UnixListener::bind(&validator_socket)?);
-        // It outlasts Envoy, its only client.
-        tokio::spawn(a2a_defend_egress::serve(validator, listener, std::future::pending()));
+        start_validator(&policy, &link, &validator_socket, args.json)?;
     }
 
     let (mut envoy, access_log) = Envoy::start(&program, &config, args.workers)?;
     let printer = tokio::spawn(verdict_log::print(access_log, args.json));
+    let mut is_ready = false;
     let serving = async {
         let address = envoy.ready(&admin_socket).await?;
+        is_ready = true;
         card.warn_if_elsewhere(&policy, address);
         if let Some(egress) = &bootstrap.egress {
             notice(format_args!(
@@ -145,9 +156,28 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         failure = serving => failure,
         () = stop_requested => Ok(ExitCode::SUCCESS),
     };
+    if is_ready && result.is_ok() {
+        ledger.close_epochs(1 + usize::from(bootstrap.egress.is_some())).await;
+    }
     envoy.stop().await?;
     printer.await?;
+    ledger.stop().await;
     result
+}
+
+/// It runs until the process ends, and so outlasts Envoy, its only client.
+fn start_validator(policy: &Policy, ledger: &LedgerLink, socket: &Path, json: bool) -> Result<()> {
+    let recorder = policy
+        .ledger
+        .clone()
+        .map(|rules| Recorder::new(&policy.agent, rules, ledger))
+        .transpose()?;
+    recorder.clone().map(|recorder| tokio::spawn(recorder.ship()));
+    let validator = Validator::new(policy.clone(), EgressJournal { recorder, json })
+        .map_err(anyhow::Error::from_boxed)?;
+    let listener = Listener::Unix(UnixListener::bind(socket)?);
+    tokio::spawn(a2a_defend_egress::serve(Arc::new(validator), listener, std::future::pending()));
+    Ok(())
 }
 
 fn owner_only() -> fs::Permissions {

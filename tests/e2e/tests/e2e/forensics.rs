@@ -1,8 +1,7 @@
 //! The hash chain and the counters.
 
-use a2a_defend::a2a::Operation;
+use a2a_defend::Decision;
 use a2a_defend::digest::Digest;
-use a2a_defend::{Code, Decision};
 use a2a_defend_e2e::calls::{PUBLIC_HOOK, Wire};
 use a2a_defend_e2e::http::{Connection, Message};
 use a2a_defend_e2e::proxy::{BOTH_WAYS, Guarded};
@@ -35,11 +34,14 @@ fn racing_workers_write_one_unbroken_chain() {
         });
         let records = guarded.envoy.records(CLIENTS * CALLS);
         assert_eq!((records[0].link.sequence, records[0].previous), (1, Digest::default()));
-        assert!(records.array_windows().all(|[earlier, later]| later.follows(earlier)));
+        assert!(records.array_windows().all(|[earlier, later]| later.follows(&earlier.link)));
         let mut calls: Vec<(usize, Decision)> = records
             .iter()
             .map(|record| {
-                (record.entry.task_id.as_ref().unwrap().parse().unwrap(), record.entry.decision)
+                (
+                    record.entry.task_id.as_ref().unwrap().parse().unwrap(),
+                    record.entry.decision.unwrap(),
+                )
             })
             .collect();
         calls.sort();
@@ -87,12 +89,12 @@ fn a_record_says_who_did_what_and_holds_no_secret() {
             ["alice", "ops", "token-1", "acme", "t1", "c1"]
         );
         assert_eq!(
-            (&*entry.agent, entry.operation, entry.decision),
-            ("billing", Some(Operation::Send), Decision::Deny)
+            (&*entry.agent, entry.operation.as_deref(), entry.decision.unwrap()),
+            ("billing", Some("send"), Decision::Deny)
         );
         assert_eq!(
-            (&entry.codes[..], entry.body),
-            (&[Code::PrivateAddress][..], Some(Digest::of(&refused.body)))
+            (&*entry.codes.join(" "), entry.body),
+            ("webhook.private_address", Some(Digest::of(&refused.body)))
         );
         assert!(now().abs_diff(entry.time_us / 1_000_000) < 120);
 

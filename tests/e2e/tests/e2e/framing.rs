@@ -157,11 +157,11 @@ fn a_body_that_never_comes_is_still_recorded() {
         let records = guarded.envoy.records(2);
         let cancel = &records.iter().find(|record| record.entry.task_id.is_some()).unwrap().entry;
         let expected = if holds_headers {
-            (Decision::Deny, Code::Incomplete)
+            (Decision::Deny, Code::Incomplete.name())
         } else {
-            (Decision::Allow, Code::BodyUnread)
+            (Decision::Allow, Code::BodyUnread.name())
         };
-        assert_eq!((cancel.decision, cancel.codes[0]), expected);
+        assert_eq!((cancel.decision.unwrap(), &*cancel.codes[0]), expected);
     }
 }
 

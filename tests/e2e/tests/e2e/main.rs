@@ -8,6 +8,7 @@ mod egress;
 mod forensics;
 mod framing;
 mod generated;
+mod ledger;
 mod modes;
 mod recorded;
 mod scenarios;

@@ -40,12 +40,9 @@ fn permissive_refuses_nothing_and_records_everything() {
         let records = guarded.envoy.records(cases.len() + 2);
         let expected = cases.iter().map(|(_, codes)| *codes).chain(["", "card.unsigned"]);
         for (record, expected) in records.iter().zip(expected) {
+            assert_eq!(record.entry.codes.join(" "), expected);
             assert_eq!(
-                record.entry.codes.iter().map(|code| code.name()).collect::<Vec<_>>().join(" "),
-                expected
-            );
-            assert_eq!(
-                record.entry.decision,
+                record.entry.decision.unwrap(),
                 if expected.is_empty() { Decision::Allow } else { Decision::Warn }
             );
         }

@@ -60,5 +60,5 @@ fn the_live_client_completes_every_operation() {
 fn the_demo_runs() {
     let demo = run(&mut Command::new(env!("CARGO_BIN_EXE_demo")));
     assert_eq!(demo.status, 0, "{}\n{}", demo.stdout, demo.stderr);
-    assert!(demo.stdout.contains("unbroken hash chain"));
+    assert!(demo.stdout.lines().last().unwrap().starts_with("  Verified: "));
 }

@@ -1,7 +1,8 @@
-//! The three proxies. They differ only in their HTTP filters and access log.
+//! Bare Envoy, the native chain, ours, and ours shipping to a ledger. They differ only in their HTTP filters and access log.
 
+use a2a_defend_e2e::ledger::{Ledger, SECRET};
 use a2a_defend_e2e::process::Workdir;
-use a2a_defend_e2e::proxy::{MANAGER, bootstrap};
+use a2a_defend_e2e::proxy::{MANAGER, bootstrap, bootstrap_with};
 use a2a_defend_e2e::tokens::{key, policy};
 use serde_json::{Value, json};
 
@@ -10,7 +11,7 @@ fn extension(name: &str, kind: &str, mut config: Value) -> Value {
     json!({"name": name, "typed_config": config})
 }
 
-pub fn bare_native_ours(upstream: &str, logs: &Workdir) -> [Value; 3] {
+pub fn all(upstream: &str, logs: &Workdir, ledger: &Ledger) -> [Value; 4] {
     let shipped = bootstrap(&policy(json!({})), upstream);
     let manager = shipped.pointer(MANAGER).unwrap();
     let (ours, router) = (&manager["http_filters"][0], &manager["http_filters"][1]);
@@ -33,11 +34,15 @@ pub fn bare_native_ours(upstream: &str, logs: &Workdir) -> [Value; 3] {
         "status": "%RESPONSE_CODE%",
     }});
     let our_format = &manager["access_log"][0]["typed_config"]["log_format"];
-    [
-        with(&[], None),
-        with(&native_filters(), Some(("native", &native_format))),
-        with(std::slice::from_ref(ours), Some(("ours", our_format))),
-    ]
+    let alone = with(std::slice::from_ref(ours), Some(("ours", our_format)));
+    // The ledger has the records then, so there is no access log.
+    let mut with_ledger = bootstrap_with(
+        &policy(json!({"ledger": {"secret": SECRET}})),
+        upstream,
+        &["--ledger", &ledger.url()],
+    );
+    with_ledger.pointer_mut(MANAGER).unwrap()["access_log"] = json!([]);
+    [with(&[], None), with(&native_filters(), Some(("native", &native_format))), alone, with_ledger]
 }
 
 /// The nearest that Envoy's C++ comes: a cached JWT check, its A2A parser, and a rule on a claim.

@@ -2,18 +2,18 @@
 
 use crate::cases::Case;
 use crate::{ROUND, ROUNDS, chains, load, median};
-use a2a_defend_e2e::process::Workdir;
+use a2a_defend_e2e::ledger::Ledger;
 use a2a_defend_e2e::proxy::Envoy;
 use a2a_defend_e2e::tokens::token;
 use serde_json::json;
 use std::net::Ipv4Addr;
 
 pub fn run(cases: Vec<Case>) {
-    let logs = Workdir::default();
+    let ledger = Ledger::sqlite();
     load::pin_to_core(0);
-    let agent = load::sink(Ipv4Addr::LOCALHOST.into());
+    let (agent, _server) = (load::sink(Ipv4Addr::LOCALHOST.into()), ledger.serve());
     load::pin_to_core(1);
-    let proxies = chains::bare_native_ours(&format!("http://{}", agent.address), &logs)
+    let proxies = chains::all(&format!("http://{}", agent.address), &ledger.dir, &ledger)
         .map(|config| Envoy::start(config, 1));
     load::pin_to_core(0);
     let token = token(json!({}));
@@ -23,29 +23,36 @@ pub fn run(cases: Vec<Case>) {
         load::CONNECTIONS
     );
     println!(
-        "{:<34} {:>8} {:>11} {:>9} {:>14} {:>7}",
-        "request", "bare", "native adds", "ours adds", "ours ÷ native", "target"
+        "{:<30}   bare  native adds  ours adds  ÷ native  with a ledger  ÷ native  target",
+        "request"
     );
     let mut targeted = Vec::new();
-    for case in cases {
-        let request = case.request.with("host", "agent.test").bearer(&token).encode();
+    for Case { name, request, target } in cases {
+        let request = request.with("host", "agent.test").bearer(&token).encode();
         let round =
             |time| proxies.each_ref().map(|proxy| load::cpu_per_request(proxy, &request, time));
         round(ROUND / 2);
-        let rounds: Vec<[f64; 3]> = (0..ROUNDS).map(|_| round(ROUND)).collect();
-        let bare = median(rounds.iter().map(|[bare, ..]| *bare));
-        let native = median(rounds.iter().map(|[bare, native, _]| native - bare));
-        let ours = median(rounds.iter().map(|[bare, _, ours]| ours - bare));
-        let target = case.target.map_or(String::new(), |target| format!("{target:.1}"));
+        let rounds: Vec<[f64; 4]> = (0..ROUNDS).map(|_| round(ROUND)).collect();
+        let bare = median(rounds.iter().map(|round| round[0]));
+        let [native, ours, shipping] =
+            [1, 2, 3].map(|proxy| median(rounds.iter().map(|round| round[proxy] - round[0])));
+        let ratios @ [ratio, shipping_ratio] = [ours / native, shipping / native];
+        targeted.extend(target.map(|_| ratios));
+        let target = target.map_or(String::new(), |target| format!("{target:.1}"));
         println!(
-            "{:<34} {bare:>8.1} {native:>11.1} {ours:>9.1} {:>14.2} {target:>7}",
-            case.name,
-            ours / native
+            "{name:<30} {bare:>6.1} {native:>12.1} {ours:>10.1} {ratio:>9.2} {shipping:>14.1} {shipping_ratio:>9.2} {target:>7}"
         );
-        targeted.extend(case.target.map(|_| ours / native));
     }
     if !targeted.is_empty() {
-        let mean = targeted.iter().product::<f64>().powf(1.0 / targeted.len() as f64);
-        println!("\nGeometric mean of the rows with a target: {mean:.2}");
+        let [ours, shipping] = [0, 1].map(|column| {
+            targeted
+                .iter()
+                .map(|ratios| ratios[column])
+                .product::<f64>()
+                .powf(1.0 / targeted.len() as f64)
+        });
+        println!(
+            "Geometric mean of the rows with a target: {ours:.2}, and {shipping:.2} with a ledger"
+        );
     }
 }

@@ -75,5 +75,7 @@ pub fn cpu_per_request(proxy: &Envoy, request: &[u8], time: Duration) -> f64 {
             assert_eq!(reply.status(), 200, "{}", reply.text());
         }
     });
+    // Lets the last records be shipped and logged.
+    std::thread::sleep(Duration::from_millis(150));
     (cpu_time(proxy.process.id()) - before).as_secs_f64() * 1e6 / f64::from(requests)
 }

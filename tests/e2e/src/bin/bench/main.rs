@@ -4,6 +4,7 @@ mod cases;
 mod chains;
 mod egress;
 mod filter;
+mod ledger;
 mod load;
 
 use a2a_defend_e2e::process::{envoy_path, run};
@@ -24,6 +25,9 @@ fn main() {
     }
     if selected("egress") {
         egress::run();
+    }
+    if selected("ledger") {
+        ledger::run();
     }
 }
 

@@ -2,7 +2,6 @@
 
 mod rebinding;
 
-use a2a_defend::chain::Record;
 use a2a_defend_e2e::agent::{SdkAgent, python};
 use a2a_defend_e2e::calls::{CARD_PATH, Wire, hidden};
 use a2a_defend_e2e::http::Message;
@@ -70,7 +69,8 @@ fn main() {
 
     proxy.process.signal(Signal::TERM);
     proxy.process.wait();
-    show_chain(&proxy.process.stdout());
+    drop(wrong_key);
+    show_evidence(dir);
 }
 
 fn attack(outside: &Outside, proxy: &Served, token: &str) {
@@ -126,17 +126,12 @@ fn refused(name: &str, proxy: &Served, request: &Message, code: &str) {
     println!("  refused  {name:<42} {} {code}", reply.status());
 }
 
-fn show_chain(lines: &[String]) {
-    let lines: Vec<_> = lines.iter().filter(|line| line.contains(r#""hash":"#)).collect();
-    let mut records: Vec<Record> = lines.iter().map(|line| Record::parse(line).unwrap()).collect();
-    records.sort_by_key(|record| record.link.sequence);
-    assert!(
-        records[0].link.sequence == 1 && records.array_windows().all(|[a, b]| b.follows(a)),
-        "the chain is broken"
-    );
-    println!(
-        "\nForensics\n  {} verdicts form one unbroken hash chain. The last line of the log:",
-        records.len()
-    );
-    println!("  {}", lines.last().unwrap());
+fn show_evidence(dir: &Workdir) {
+    let show = |args: &[&str]| {
+        println!("  $ a2a-defend {}", args.join(" "));
+        dir.stdout(args).lines().for_each(|line| println!("  {line}"));
+    };
+    println!("\nForensics, after the proxy has stopped");
+    show(&["ledger", "trace", "--principal", "agent-a", "--decision", "deny", "--limit", "3"]);
+    show(&["ledger", "verify"]);
 }

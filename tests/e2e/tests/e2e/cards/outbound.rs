@@ -60,7 +60,7 @@ fn one_providers_key_cannot_vouch_for_another() {
         );
         let last = guarded.envoy.records(22).pop().unwrap().entry;
         assert_eq!(
-            (last.target.as_deref(), last.codes[0].name()),
+            (last.target.as_deref(), &*last.codes[0]),
             (Some("unlisted.example.org"), "card.unverified")
         );
     }

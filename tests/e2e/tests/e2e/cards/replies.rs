@@ -2,7 +2,6 @@
 
 use super::{assert_withheld, card, signed};
 use crate::support::signer::Signer;
-use a2a_defend::Code;
 use a2a_defend::chain::Direction;
 use a2a_defend_e2e::agent::Listener;
 use a2a_defend_e2e::calls::{CARD_PATH, rpc};
@@ -91,8 +90,8 @@ fn with_a_pinned_key_only_a_valid_card_reaches_the_client() {
         let records = guarded.envoy.records(2 * requests().len() * (bad_cards.len() + 1));
         let last = &records.last().unwrap().entry;
         assert_eq!(
-            (last.direction, &last.codes[..]),
-            (Direction::Reply, &[Code::CardPointsElsewhere][..])
+            (last.direction, &*last.codes.join(" ")),
+            (Direction::Reply, "card.points_elsewhere")
         );
     }
     assert_eq!(fetches.load(Ordering::SeqCst), 0);
@@ -222,8 +221,8 @@ fn without_a_key_a_card_passes_with_a_warning_and_leads_to_the_proxy() {
         let records = guarded.envoy.records(2 * requests().len() + 2);
         let mut replies =
             records.iter().filter(|record| record.entry.direction == Direction::Reply);
-        assert!(replies.all(|reply| reply.entry.decision.name() == "warn"
-            && reply.entry.codes[0] == Code::CardUnverified));
+        assert!(replies.all(|reply| reply.entry.decision.unwrap().name() == "warn"
+            && reply.entry.codes[0] == "card.unverified"));
 
         let fixed = Guarded::start(
             holds_headers,
@@ -281,7 +280,7 @@ fn a_changed_card_is_recorded_and_a_downgraded_one_has_its_own_reason() {
             .into_iter()
             .filter(|record| record.entry.direction == Direction::Reply);
         let changed: Vec<bool> =
-            replies.map(|reply| reply.entry.codes.contains(&Code::CardChanged)).collect();
+            replies.map(|reply| reply.entry.codes.contains(&"card.changed".into())).collect();
         assert_eq!(changed, [false, false, true, false, true]);
 
         let mirrors = json!({"url": card()["supportedInterfaces"][0]["url"], "preferredTransport": "JSONRPC"});

@@ -1,0 +1,119 @@
+//! The egress validator's own chain, which is shipped to the ledger as the filter's is.
+
+use crate::envoy::{LedgerLink, ServiceAddress};
+use crate::output::{self, notice};
+use crate::serve::describe;
+use a2a_defend::chain::{self, LedgerRules, RECORDS_PATH, Shipper};
+use a2a_defend::{Finding, LocalHost};
+use a2a_defend_egress::{Delivery, Journal};
+use anyhow::{Result, ensure};
+use reqwest::{Client, StatusCode};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::UNIX_EPOCH;
+
+/// Prints the validator's decisions, and records them if there is a ledger.
+pub struct EgressJournal {
+    pub recorder: Option<Arc<Recorder>>,
+    pub json: bool,
+}
+
+impl Journal for EgressJournal {
+    fn record(&self, delivery: &Delivery) -> Result<(), Finding> {
+        self.recorder.as_ref().map_or(Ok(()), |recorder| recorder.record(delivery))
+    }
+
+    fn log(&self, delivery: &Delivery) {
+        // A closed standard output must not stop deliveries.
+        let _ = if self.json {
+            output::json(delivery)
+        } else {
+            output::line(describe(&delivery.to_entry(""), None))
+        };
+    }
+}
+
+pub struct Recorder {
+    agent: String,
+    rules: LedgerRules,
+    slots: LocalHost,
+    client: Client,
+    url: String,
+    is_closing: AtomicBool,
+}
+
+impl Recorder {
+    pub fn new(agent: &str, rules: LedgerRules, ledger: &LedgerLink) -> Result<Arc<Self>> {
+        let client = ledger.client()?;
+        let (client, origin) = match &ledger.address {
+            ServiceAddress::Unix(socket) => {
+                (client.unix_socket(socket.as_path()), "http://ledger".to_owned())
+            }
+            ServiceAddress::Url(upstream) => {
+                (client, upstream.url().origin().ascii_serialization())
+            }
+        };
+        let (client, url) = (client.build()?, origin + RECORDS_PATH);
+        Ok(Arc::new(Self {
+            agent: agent.to_owned(),
+            rules,
+            slots: LocalHost::default(),
+            client,
+            url,
+            is_closing: false.into(),
+        }))
+    }
+
+    fn host(&self) -> LocalHost {
+        let mut host = self.slots.clone();
+        host.now = UNIX_EPOCH.elapsed().unwrap_or_default();
+        host
+    }
+
+    /// An error means that the delivery must not be made.
+    fn record(&self, delivery: &Delivery) -> Result<(), Finding> {
+        chain::append(&delivery.to_entry(&self.agent), Some(&self.rules), &self.slots)
+            .fault
+            .map_or(Ok(()), Err)
+    }
+
+    pub fn close(&self) {
+        self.is_closing.store(true, Ordering::SeqCst);
+    }
+
+    /// Completes when the epoch has been closed and shipped.
+    pub async fn ship(self: Arc<Self>) {
+        let (mut shipper, mut is_failing) = (Shipper::default(), false);
+        while !shipper.is_finished(&self.host()) {
+            if self.is_closing.load(Ordering::SeqCst) {
+                shipper.close();
+            }
+            let mut acknowledged = false;
+            if let Some(batch) = shipper.poll(&self.agent, &self.host()) {
+                let answer = self.post(batch).await;
+                acknowledged = shipper.on_answer(answer.as_deref().ok(), &self.host());
+                if let (false, Err(error)) =
+                    (std::mem::replace(&mut is_failing, !acknowledged), answer)
+                {
+                    notice(format_args!(
+                        "warning: egress records are waiting for the ledger: {error:#}"
+                    ));
+                }
+            }
+            if !(acknowledged && shipper.is_behind(&self.host())) {
+                tokio::time::sleep(Shipper::TICK).await;
+            }
+        }
+    }
+
+    async fn post(&self, batch: Vec<u8>) -> Result<Vec<u8>> {
+        let request = self
+            .rules
+            .secret
+            .iter()
+            .fold(self.client.post(&self.url), |request, secret| request.bearer_auth(secret));
+        let reply = request.body(batch).send().await?;
+        ensure!(reply.status() == StatusCode::OK, "it answered {}", reply.status());
+        Ok(reply.bytes().await?.into())
+    }
+}

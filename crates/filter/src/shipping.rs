@@ -1,0 +1,41 @@
+//! Sends the shipper's batches to the ledger, from the tick.
+
+use crate::envoy::{self, Envoy};
+use a2a_defend::Policy;
+use a2a_defend::chain::Shipper;
+
+#[derive(Default)]
+pub struct Shipping {
+    shipper: Shipper,
+    is_failing: bool,
+}
+
+impl Shipping {
+    pub fn on_tick(&mut self, policy: &Policy) {
+        if let Some(ledger) = &policy.ledger
+            && let Some(batch) = self.shipper.poll(&policy.agent, &Envoy::default())
+            && envoy::post_records(ledger, &batch).is_err()
+        {
+            self.on_answer(policy, Err(format!("Envoy has no cluster {:?}", ledger.cluster)));
+        }
+    }
+
+    pub fn on_answer(&mut self, policy: &Policy, answer: Result<Vec<u8>, String>) {
+        let host = Envoy::default();
+        let acknowledged = self.shipper.on_answer(answer.as_deref().ok(), &host);
+        // One line for each outage, not one for each retry.
+        match (std::mem::replace(&mut self.is_failing, !acknowledged), answer) {
+            (false, Err(why)) => {
+                log::error!("a2a-defend: records are waiting for the ledger: {why}")
+            }
+            (false, Ok(_)) if !acknowledged => {
+                log::error!("a2a-defend: the ledger's answer is not an acknowledgement")
+            }
+            (true, _) if acknowledged => log::warn!("a2a-defend: the ledger takes records again"),
+            _ => {}
+        }
+        if acknowledged && self.shipper.is_behind(&host) && !self.shipper.is_finished(&host) {
+            self.on_tick(policy);
+        }
+    }
+}

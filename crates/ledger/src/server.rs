@@ -1,0 +1,221 @@
+//! The ledger's HTTP interface: `POST /v1/records` and `GET /healthz`.
+
+use crate::{Batch, IngestError, Signer, Store, Writers};
+use a2a_defend::chain::{Acknowledgement, Direction, RECORDS_PATH};
+use anyhow::Result;
+use http_body_util::{BodyExt, Limited};
+use hyper::body::Incoming;
+use hyper::{Method, Request, Response, StatusCode};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, UnixListener};
+use tokio::sync::{Mutex, watch};
+use tokio::time::timeout;
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::rustls::pki_types::pem::PemObject;
+use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use tokio_rustls::rustls::server::WebPkiClientVerifier;
+use tokio_rustls::rustls::{RootCertStore, ServerConfig, crypto};
+
+const MAX_BATCH_BYTES: usize = 4 << 20;
+const PATIENCE: Duration = Duration::from_secs(30);
+
+pub enum Listener {
+    Tcp(TcpListener, Option<TlsAcceptor>),
+    Unix(UnixListener),
+}
+
+/// TLS that verifies a client's certificate against `client_ca`, if the client shows one.
+pub fn tls_acceptor(
+    certificate: &Path,
+    key: &Path,
+    client_ca: Option<&Path>,
+) -> Result<TlsAcceptor> {
+    let provider = Arc::new(crypto::aws_lc_rs::default_provider());
+    let certificates = |path| CertificateDer::pem_file_iter(path)?.collect::<Result<Vec<_>, _>>();
+    let verifier = match client_ca {
+        None => WebPkiClientVerifier::no_client_auth(),
+        Some(path) => {
+            let mut roots = RootCertStore::empty();
+            roots.add_parsable_certificates(certificates(path)?);
+            WebPkiClientVerifier::builder_with_provider(roots.into(), Arc::clone(&provider))
+                .allow_unauthenticated()
+                .build()?
+        }
+    };
+    let config = ServerConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()?
+        .with_client_cert_verifier(verifier);
+    Ok(Arc::new(
+        config.with_single_cert(certificates(certificate)?, PrivateKeyDer::from_pem_file(key)?)?,
+    )
+    .into())
+}
+
+pub struct Server {
+    pub store: Store,
+    pub signer: Signer,
+    writers: Writers,
+    /// How often an idle writer is to call, which bounds how long a close takes.
+    poll: Duration,
+    /// Queues our own writes in order, rather than leaving them to poll the database's lock.
+    turn: Mutex<()>,
+    is_closing: AtomicBool,
+    closed_epochs: watch::Sender<usize>,
+    is_failing: AtomicBool,
+    warn: Box<dyn Fn(&str) + Send + Sync>,
+}
+
+impl Server {
+    pub fn new(
+        store: Store,
+        signer: Signer,
+        writers: Writers,
+        poll: Duration,
+        warn: impl Fn(&str) + Send + Sync + 'static,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            store,
+            signer,
+            writers,
+            poll,
+            turn: Mutex::new(()),
+            is_closing: false.into(),
+            closed_epochs: watch::Sender::new(0),
+            is_failing: false.into(),
+            warn: Box::new(warn),
+        })
+    }
+
+    /// Asks every writer to end its epoch, and completes when `epochs` of them have.
+    pub async fn close_epochs(&self, epochs: usize) {
+        self.is_closing.store(true, Ordering::SeqCst);
+        let _ = self.closed_epochs.subscribe().wait_for(|&closed| closed >= epochs).await;
+    }
+
+    /// Prunes now and then every hour.
+    pub async fn retain(self: Arc<Self>, age: Duration) {
+        loop {
+            if let Err(error) = self.store.prune(age, &self.signer).await {
+                (self.warn)(&format!("the ledger was not pruned: {error:#}"));
+            }
+            tokio::time::sleep(Duration::from_secs(3600)).await;
+        }
+    }
+
+    /// Runs until it is dropped. Nothing is lost then: a batch without an answer is sent again.
+    pub async fn serve(self: Arc<Self>, listener: Listener) {
+        loop {
+            let server = Arc::clone(&self);
+            let accepted = match &listener {
+                Listener::Unix(unix) => unix
+                    .accept()
+                    .await
+                    .map(|(stream, _)| tokio::spawn(server.converse(stream, None))),
+                Listener::Tcp(tcp, tls) => tcp.accept().await.map(|(stream, _)| {
+                    let _ = stream.set_nodelay(true);
+                    match tls.clone() {
+                        None => tokio::spawn(server.converse(stream, None)),
+                        Some(tls) => tokio::spawn(server.converse_by_tls(tls, stream)),
+                    }
+                }),
+            };
+            if accepted.is_err() {
+                // Out of files, most likely.
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+        }
+    }
+
+    async fn converse_by_tls(self: Arc<Self>, tls: TlsAcceptor, stream: tokio::net::TcpStream) {
+        let Ok(Ok(stream)) = timeout(PATIENCE, tls.accept(stream)).await else { return };
+        let certificate = stream.get_ref().1.peer_certificates().and_then(<[_]>::first);
+        let identity = certificate.and_then(|der| {
+            Some(webpki::EndEntityCert::try_from(der).ok()?.valid_uri_names().next()?.to_owned())
+        });
+        self.converse(stream, identity).await;
+    }
+
+    async fn converse(
+        self: Arc<Self>,
+        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+        identity: Option<String>,
+    ) {
+        let service = hyper::service::service_fn(|request| async {
+            let (status, body) = self
+                .answer(request, identity.as_deref())
+                .await
+                .map_or_else(|failure| failure, |body| (StatusCode::OK, body));
+            Response::builder().status(status).body(body)
+        });
+        let _ = hyper::server::conn::http1::Builder::new()
+            .timer(TokioTimer::new())
+            .serve_connection(TokioIo::new(stream), service)
+            .await;
+    }
+
+    async fn answer(
+        &self,
+        request: Request<Incoming>,
+        identity: Option<&str>,
+    ) -> Result<String, (StatusCode, String)> {
+        let refuse = |status, why: &str| (status, why.to_owned());
+        match (request.method(), request.uri().path()) {
+            (&Method::POST, RECORDS_PATH) => {}
+            (&Method::GET, "/healthz") => return Ok("ok\n".to_owned()),
+            _ => return Err(refuse(StatusCode::NOT_FOUND, "no such path")),
+        }
+        let bearer = request
+            .headers()
+            .get("authorization")
+            .and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "));
+        let writer = self
+            .writers
+            .authenticate(bearer, identity)
+            .ok_or_else(|| refuse(StatusCode::UNAUTHORIZED, "unknown writer"))?;
+        let body = timeout(PATIENCE, Limited::new(request.into_body(), MAX_BATCH_BYTES).collect())
+            .await
+            .ok()
+            .and_then(Result::ok);
+        let body = body
+            .ok_or_else(|| {
+                refuse(StatusCode::PAYLOAD_TOO_LARGE, "a batch has 4 MiB and 30 s at most")
+            })?
+            .to_bytes();
+        let stored = async {
+            let batch = Batch::parse(
+                str::from_utf8(&body)
+                    .map_err(|_| IngestError::Malformed("the batch is not UTF-8"))?,
+            )?;
+            let _turn = self.turn.lock().await;
+            self.store.ingest(&batch, writer, &self.signer).await.map(|()| batch)
+        };
+        let batch = stored.await.map_err(|error| match error {
+            IngestError::Malformed(why) => refuse(StatusCode::BAD_REQUEST, why),
+            IngestError::Forbidden(why) => refuse(StatusCode::FORBIDDEN, why),
+            IngestError::Storage(error) => {
+                if !self.is_failing.swap(true, Ordering::SeqCst) {
+                    (self.warn)(&format!("the ledger cannot store records: {error:#}"));
+                }
+                refuse(StatusCode::SERVICE_UNAVAILABLE, "the ledger cannot store records")
+            }
+        })?;
+        if let Some(last) = batch.records.last() {
+            self.is_failing.store(false, Ordering::SeqCst);
+            self.closed_epochs.send_modify(|closed| {
+                *closed += usize::from(last.entry.direction == Direction::Close)
+            });
+        }
+        let through = batch.records.last().map_or(0, |record| record.link.sequence);
+        let answer = Acknowledgement {
+            through,
+            close: self.is_closing.load(Ordering::SeqCst),
+            poll_ms: self.poll.as_millis() as u64,
+        };
+        Ok(serde_json::to_string(&answer).unwrap_or_default())
+    }
+}

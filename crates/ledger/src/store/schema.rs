@@ -1,0 +1,66 @@
+//! The tables, and the migrations that lead to them.
+
+use super::Store;
+use crate::export::FORMAT;
+use crate::tree::Frontier;
+use crate::{Checkpoint, Signer};
+use anyhow::{Context, Result, ensure};
+use sqlx::{AnyPool, AssertSqlSafe, Executor, query, query_scalar};
+
+/// Entry N leads from format N to N + 1. Released entries never change.
+const MIGRATIONS: [&str; FORMAT as usize] = ["
+    CREATE TABLE state (frontier TEXT NOT NULL, pruned TEXT NOT NULL, checkpoint TEXT NOT NULL);
+    CREATE TABLE lines (position {key} PRIMARY KEY, line TEXT NOT NULL);
+    CREATE TABLE checkpoints (size {key} PRIMARY KEY, note TEXT NOT NULL);
+    CREATE TABLE epochs (epoch TEXT PRIMARY KEY, writer TEXT NOT NULL, sequence BIGINT NOT NULL, hash TEXT NOT NULL, last_fork TEXT NOT NULL);
+    CREATE TABLE segments (segment {key} PRIMARY KEY, root TEXT NOT NULL, first_us BIGINT NOT NULL, last_us BIGINT NOT NULL);
+    CREATE TABLE segment_keys (bucket BIGINT NOT NULL, segment BIGINT NOT NULL, entries {bytes} NOT NULL, PRIMARY KEY (bucket, segment));
+"];
+
+pub(super) async fn check(pool: &AnyPool) -> Result<()> {
+    let format: i64 = query_scalar("SELECT version FROM format")
+        .fetch_one(pool)
+        .await
+        .context("this is not a ledger")?;
+    ensure!(format == FORMAT, "the ledger has format {format}, and this release reads {FORMAT}");
+    Ok(())
+}
+
+pub(super) async fn migrate(store: &Store, signer: &Signer) -> Result<()> {
+    // Replicas may start together, so the first thing is a lock.
+    let (begin, key, bytes) = match store.is_postgres {
+        true => ("BEGIN; SELECT pg_advisory_xact_lock(6120986)", "BIGINT", "BYTEA"),
+        false => ("BEGIN IMMEDIATE", "INTEGER", "BLOB"),
+    };
+    let mut transaction = store.pool.begin_with(begin).await?;
+    transaction.execute("CREATE TABLE IF NOT EXISTS format (version BIGINT NOT NULL)").await?;
+    let format: i64 = query_scalar("SELECT version FROM format")
+        .fetch_optional(&mut *transaction)
+        .await?
+        .unwrap_or(0);
+    let pending = MIGRATIONS
+        .get(format as usize..)
+        .with_context(|| format!("the ledger has format {format}, from a later release"))?;
+    for migration in pending {
+        transaction
+            .execute(AssertSqlSafe(migration.replace("{key}", key).replace("{bytes}", bytes)))
+            .await?;
+    }
+    if format == 0 {
+        let empty = Frontier::default();
+        let checkpoint = signer.sign(Checkpoint { size: 0, root: empty.root() })?;
+        query("INSERT INTO state VALUES ($1, $1, $2)")
+            .bind(serde_json::to_string(&empty)?)
+            .bind(checkpoint)
+            .execute(&mut *transaction)
+            .await?;
+    }
+    if !pending.is_empty() {
+        transaction
+            .execute(AssertSqlSafe(format!(
+                "DELETE FROM format; INSERT INTO format VALUES ({FORMAT})"
+            )))
+            .await?;
+    }
+    Ok(transaction.commit().await?)
+}

@@ -1,0 +1,97 @@
+//! A consistent view of the log, while writers go on.
+
+use super::Store;
+use crate::export::{FORMAT, Header};
+use crate::index::SegmentIndex;
+use crate::tree::SEGMENT_LINES;
+use anyhow::Result;
+use futures_util::TryStreamExt;
+use sqlx::{Any, AnyConnection, Row, Transaction, query, query_as, query_scalar};
+use std::ops::Range;
+
+pub struct Snapshot {
+    pub(super) transaction: Transaction<'static, Any>,
+}
+
+impl Store {
+    pub async fn snapshot(&self) -> Result<Snapshot> {
+        let begin = if self.is_postgres {
+            "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+        } else {
+            "BEGIN"
+        };
+        Ok(Snapshot { transaction: self.pool.begin_with(begin).await? })
+    }
+}
+
+impl Snapshot {
+    pub async fn header(&mut self) -> Result<Header> {
+        let (pruned, newest): (String, String) = query_as("SELECT pruned, checkpoint FROM state")
+            .fetch_one(&mut *self.transaction)
+            .await?;
+        let mut checkpoints: Vec<String> =
+            query_scalar("SELECT note FROM checkpoints ORDER BY size")
+                .fetch_all(&mut *self.transaction)
+                .await?;
+        checkpoints.push(newest);
+        checkpoints.dedup();
+        Ok(Header { format: FORMAT, pruned: serde_json::from_str(&pruned)?, checkpoints })
+    }
+
+    /// Visits the lines at these positions in order, for as long as `visit` returns true.
+    pub async fn for_each_line(
+        &mut self,
+        positions: Range<u64>,
+        visit: impl FnMut(u64, &str) -> Result<bool>,
+    ) -> Result<()> {
+        for_each_line(&mut self.transaction, positions, visit).await
+    }
+
+    /// Whether searches of a finished segment find what `expected`, built from its lines, finds.
+    pub(crate) async fn index_agrees(
+        &mut self,
+        segment: u64,
+        expected: SegmentIndex,
+    ) -> Result<bool> {
+        let span: Option<(i64, i64)> =
+            query_as("SELECT first_us, last_us FROM segments WHERE segment = $1")
+                .bind(segment as i64)
+                .fetch_optional(&mut *self.transaction)
+                .await?;
+        let stored: Vec<(i64, Vec<u8>)> = query_as(
+            "WITH RECURSIVE buckets(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM buckets WHERE n < 63)
+             SELECT bucket, entries FROM segment_keys WHERE segment = $1 AND bucket IN (SELECT n FROM buckets) ORDER BY bucket",
+        )
+        .bind(segment as i64)
+        .fetch_all(&mut *self.transaction)
+        .await?;
+        let (first, last) = expected.span.unwrap_or_default();
+        Ok(span == Some((first as i64, last as i64))
+            && stored.into_iter().eq((0..).zip(expected.into_buckets())))
+    }
+}
+
+pub(super) async fn for_each_line(
+    connection: &mut AnyConnection,
+    positions: Range<u64>,
+    mut visit: impl FnMut(u64, &str) -> Result<bool>,
+) -> Result<()> {
+    let [start, end] =
+        [positions.start, positions.end].map(|position| position.min(i64::MAX as u64) as i64);
+    let mut rows = query(
+        "SELECT position, line FROM lines WHERE position >= $1 AND position < $2 ORDER BY position",
+    )
+    .bind(start)
+    .bind(end)
+    .fetch(connection);
+    while let Some(row) = rows.try_next().await? {
+        if !visit(row.try_get::<i64, _>(0)? as u64, row.try_get(1)?)? {
+            break;
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn lines_of(segment: u64) -> Range<u64> {
+    segment * SEGMENT_LINES..(segment + 1) * SEGMENT_LINES
+}

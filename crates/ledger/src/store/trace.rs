@@ -1,0 +1,121 @@
+//! Searches the log, from the newest record back.
+
+use super::Snapshot;
+use super::snapshot::{for_each_line, lines_of};
+use crate::index::{bucket_of, find};
+use crate::tree::Frontier;
+use crate::tree::SEGMENT_LINES;
+use crate::{Key, Query};
+use a2a_defend::chain::Record;
+use anyhow::Result;
+use futures_util::TryStreamExt;
+use sqlx::{AnyConnection, query_as, query_scalar};
+use std::collections::BTreeMap;
+
+pub struct Match {
+    pub position: u64,
+    pub line: String,
+    pub record: Record,
+}
+
+/// For each segment that may have a match, the offsets to look at; `None` for all of them.
+type Candidates = BTreeMap<u64, Option<Vec<u16>>>;
+
+impl Snapshot {
+    /// The newest matches, the oldest of them first.
+    pub async fn trace(&mut self, query: &Query) -> Result<Vec<Match>> {
+        search(&mut self.transaction, query).await
+    }
+}
+
+pub(super) async fn search(connection: &mut AnyConnection, query: &Query) -> Result<Vec<Match>> {
+    let [since, until] =
+        [query.time.start(), query.time.end()].map(|&time| time.min(i64::MAX as u64) as i64);
+    let in_time: Vec<i64> =
+        query_scalar("SELECT segment FROM segments WHERE last_us >= $1 AND first_us <= $2")
+            .bind(since)
+            .bind(until)
+            .fetch_all(&mut *connection)
+            .await?;
+    let mut candidates: Candidates =
+        in_time.into_iter().map(|segment| (segment as u64, None)).collect();
+    for (key, values) in &query.keys {
+        let mut found = look_up(connection, *key, values).await?;
+        candidates.retain(|segment, offsets| match (found.remove(segment), &mut *offsets) {
+            (None, _) => false,
+            (Some(Some(these)), Some(known)) => {
+                known.retain(|offset| these.contains(offset));
+                !known.is_empty()
+            }
+            (Some(these), _) => {
+                *offsets = offsets.take().or(these);
+                true
+            }
+        });
+    }
+    // The segment that is still being written has no index.
+    let frontier: String =
+        query_scalar("SELECT frontier FROM state").fetch_one(&mut *connection).await?;
+    candidates.insert(serde_json::from_str::<Frontier>(&frontier)?.size / SEGMENT_LINES, None);
+
+    // Cheaper than parsing: a matching line has each value as JSON writes it.
+    let written = |values: &[String]| {
+        values.iter().map(|value| serde_json::Value::from(&**value).to_string()).collect()
+    };
+    let needles: Vec<Vec<String>> = query.keys.iter().map(|(_, values)| written(values)).collect();
+    let mut matches = Vec::new();
+    for (segment, offsets) in candidates.into_iter().rev() {
+        let all = lines_of(segment);
+        let one = |offset: u16| all.start + u64::from(offset)..all.start + u64::from(offset) + 1;
+        let ranges =
+            offsets.map_or(vec![all.clone()], |offsets| offsets.into_iter().map(one).collect());
+        let mut in_segment = Vec::new();
+        for range in ranges {
+            for_each_line(connection, range, |position, line| {
+                if needles.iter().all(|any| any.iter().any(|needle| line.contains(needle))) {
+                    let record = Record::parse(line).ok().filter(|record| query.matches(record));
+                    in_segment.extend(record.map(|record| Match {
+                        position,
+                        line: line.to_owned(),
+                        record,
+                    }));
+                }
+                Ok(true)
+            })
+            .await?;
+        }
+        matches.extend(in_segment.into_iter().rev().take(query.limit - matches.len()));
+        if matches.len() >= query.limit {
+            break;
+        }
+    }
+    matches.reverse();
+    Ok(matches)
+}
+
+async fn look_up(
+    connection: &mut AnyConnection,
+    key: Key,
+    values: &[String],
+) -> Result<Candidates> {
+    let mut found = Candidates::new();
+    for hash in values.iter().map(|value| key.hash(value)) {
+        let mut rows = query_as::<_, (i64, Vec<u8>)>(
+            "SELECT segment, entries FROM segment_keys WHERE bucket = $1",
+        )
+        .bind(bucket_of(hash))
+        .fetch(&mut *connection);
+        while let Some((segment, entries)) = rows.try_next().await? {
+            let Some(offsets) = find(&entries, hash) else { continue };
+            match found.entry(segment as u64).or_insert(Some(Vec::new())) {
+                Some(known) if !offsets.is_empty() => {
+                    known.extend(offsets);
+                    known.sort_unstable();
+                    known.dedup();
+                }
+                known => *known = None,
+            }
+        }
+    }
+    Ok(found)
+}

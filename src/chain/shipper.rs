@@ -1,0 +1,169 @@
+//! Moves the ring to the ledger. It is a state machine without I/O: the host sends what
+//! [`Shipper::poll`] returns, and reports the answer.
+
+use super::head::Head;
+use super::{Direction, Entry, RING_SLOTS, Skipped, append_if, leaves_reserve, load, ring_slot};
+use crate::Host;
+use serde::{Deserialize, Serialize};
+use std::time::Duration;
+
+/// Where a batch is posted: records, one to a line.
+pub const RECORDS_PATH: &str = "/v1/records";
+
+const LEASE_SLOT: &str = "a2a-defend/1/lease";
+const LEASE: Duration = Duration::from_secs(3);
+const RETRY: Duration = Duration::from_millis(250);
+/// A worker fills its slot right after claiming it. One that has not in this time has crashed.
+const HOLE_PATIENCE: Duration = Duration::from_secs(10);
+const MARKER_INTERVAL: Duration = Duration::from_secs(5);
+const MAX_BATCH_RECORDS: usize = 2048;
+/// Under Envoy's default buffer limit of 1 MiB.
+const MAX_BATCH_BYTES: usize = 960 << 10;
+
+/// The ledger's answer to a batch that it has committed.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Acknowledgement {
+    /// The sequence number of the batch's last record; 0 for an empty batch.
+    pub through: u64,
+    /// Asks the writer to end its epoch.
+    pub close: bool,
+    /// How soon to send an empty batch if there is nothing else.
+    pub poll_ms: u64,
+}
+
+/// Every worker has one. Whichever holds the lease ships.
+#[derive(Debug, Default)]
+pub struct Shipper {
+    id: Option<u64>,
+    /// The sequence number and slot version of each record that is on its way.
+    in_flight: Option<Vec<(u64, u32)>>,
+    retry_at: Duration,
+    heartbeat_at: Duration,
+    marker_at: Duration,
+    hole: Option<(u64, Duration)>,
+    is_closing: bool,
+}
+
+impl Shipper {
+    /// How often to poll.
+    pub const TICK: Duration = Duration::from_millis(100);
+
+    /// The next batch, if one is due. Call it from a timer, and after each answer.
+    pub fn poll(&mut self, agent: &str, host: &impl Host) -> Option<Vec<u8>> {
+        let now = host.now();
+        if !self.holds_lease(host) || self.in_flight.is_some() || now < self.retry_at {
+            return None;
+        }
+        self.write_marker(agent, host);
+        let (head, _) = Head::load(host)?;
+        // A ring that wrapped before there was a ledger has lost its start.
+        let first = head.shipped.max(head.link.sequence.saturating_sub(RING_SLOTS)) + 1;
+        let (mut batch, mut versions) = (Vec::new(), Vec::new());
+        for sequence in first..=head.link.sequence {
+            match load(sequence, host) {
+                Some((line, version)) => {
+                    batch.extend_from_slice(&line);
+                    batch.push(b'\n');
+                    versions.push((sequence, version));
+                }
+                // The ledger sees the jump, and records a gap.
+                None if versions.is_empty() && self.has_waited_for(first, now) => {}
+                None => break,
+            }
+            if versions.len() >= MAX_BATCH_RECORDS || batch.len() >= MAX_BATCH_BYTES {
+                break;
+            }
+        }
+        if versions.is_empty() && now < self.heartbeat_at {
+            return None;
+        }
+        self.in_flight = Some(versions);
+        Some(batch)
+    }
+
+    /// The answer to the last batch: its body if the status was 200. Returns whether that
+    /// acknowledged the batch; if not, the batch will be sent again.
+    pub fn on_answer(&mut self, body: Option<&[u8]>, host: &impl Host) -> bool {
+        let sent = self.in_flight.take().unwrap_or_default();
+        let through = sent.last().map_or(0, |&(sequence, _)| sequence);
+        let answer = body.and_then(|body| serde_json::from_slice::<Acknowledgement>(body).ok());
+        let Some(answer) = answer.filter(|answer| answer.through == through) else {
+            self.retry_at = host.now().saturating_add(RETRY);
+            return false;
+        };
+        self.heartbeat_at = host.now().saturating_add(Duration::from_millis(answer.poll_ms));
+        self.is_closing |= answer.close;
+        if through > 0 {
+            Head::update(host, |head| head.shipped = head.shipped.max(through));
+        }
+        // Frees the memory. By version, since a slot may hold a new record from now on.
+        for (sequence, version) in sent {
+            host.swap(&ring_slot(sequence), &[], Some(version));
+        }
+        true
+    }
+
+    /// Whether a whole batch is waiting, so that it is better not to wait for the timer.
+    pub fn is_behind(&self, host: &impl Host) -> bool {
+        self.is_closing
+            || Head::load(host).is_some_and(|(head, _)| head.backlog() >= MAX_BATCH_RECORDS as u64)
+    }
+
+    /// Ends the epoch at the next poll. From then on calls are refused.
+    pub fn close(&mut self) {
+        self.is_closing = true;
+    }
+
+    /// Whether the epoch has ended, and the ledger has all of it.
+    pub fn is_finished(&self, host: &impl Host) -> bool {
+        Head::load(host).is_none_or(|(head, _)| head.is_closed && head.backlog() == 0)
+    }
+
+    fn holds_lease(&mut self, host: &impl Host) -> bool {
+        let (id, now) = (*self.id.get_or_insert_with(|| host.random()), host.now());
+        let (lease, version) = host.load(LEASE_SLOT).unzip();
+        if let [holder, until] = lease.unwrap_or_default().as_chunks().0 {
+            let left = Duration::from_micros(u64::from_le_bytes(*until)).saturating_sub(now);
+            let is_ours = u64::from_le_bytes(*holder) == id;
+            // A lease that is too long was taken before the clock was set back.
+            if left <= LEASE * 2 && left > if is_ours { LEASE / 2 } else { Duration::ZERO } {
+                return is_ours;
+            }
+        }
+        let until = now.saturating_add(LEASE).as_micros() as u64;
+        host.swap(LEASE_SLOT, [id, until].map(u64::to_le_bytes).as_flattened(), version)
+    }
+
+    fn has_waited_for(&mut self, sequence: u64, now: Duration) -> bool {
+        let (_, since) = *self
+            .hole
+            .insert(self.hole.filter(|&(known, _)| known == sequence).unwrap_or((sequence, now)));
+        now.saturating_sub(since) >= HOLE_PATIENCE
+    }
+
+    /// Puts the count of skipped verdicts, and the end of the epoch, into the chain.
+    fn write_marker(&mut self, agent: &str, host: &impl Host) {
+        let Some((head, _)) = Head::load(host).filter(|(head, _)| !head.is_closed) else { return };
+        let (skipped, now) = (head.skipped, host.now());
+        let has_skipped = skipped != Skipped::default();
+        if !(self.is_closing || (has_skipped && now >= self.marker_at)) {
+            return;
+        }
+        let direction = if self.is_closing { Direction::Close } else { Direction::Skipped };
+        let entry =
+            Entry { skipped: has_skipped.then_some(skipped), ..Entry::new(now, agent, direction) };
+        let (_, result) = append_if(&entry, host, |head| {
+            // Counts only grow, unless another worker has just written them; and the last must be whole.
+            let rest = head
+                .skipped
+                .less(skipped)
+                .filter(|rest| !self.is_closing || *rest == Skipped::default());
+            head.skipped = rest.filter(|_| leaves_reserve(head) && !head.is_closed).ok_or(None)?;
+            head.is_closed = self.is_closing;
+            Ok(())
+        });
+        if result.is_ok() {
+            self.marker_at = now.saturating_add(MARKER_INTERVAL);
+        }
+    }
+}

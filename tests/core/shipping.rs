@@ -1,0 +1,105 @@
+use crate::{NOW, bearer, guard, host};
+use a2a_defend::chain::{self, RING_SLOTS, Record, Shipper, Skipped};
+use a2a_defend::{Code, Guard, Host, LocalHost, Request};
+use serde_json::json;
+use std::time::Duration;
+
+fn call(guard: &Guard, host: &LocalHost, times: u64, token: Option<&str>) -> Option<Code> {
+    let request = token.iter().fold(Request::new("GET", "/tasks/t1"), |request, token| {
+        request.header("authorization", *token)
+    });
+    (0..times)
+        .filter_map(|_| guard.inspect(&request, host).reason().map(|reason| reason.code))
+        .last()
+}
+
+fn records(batch: &[u8]) -> Vec<Record> {
+    str::from_utf8(batch).unwrap().lines().map(|line| Record::parse(line).unwrap()).collect()
+}
+
+fn acknowledge(shipper: &mut Shipper, batch: &[u8], host: &LocalHost) -> bool {
+    let through = records(batch).last().map_or(0, |record| record.link.sequence);
+    shipper.on_answer(
+        Some(json!({"through": through, "close": false, "poll_ms": 60_000}).to_string().as_bytes()),
+        host,
+    )
+}
+
+fn drain(shipper: &mut Shipper, host: &LocalHost) -> Vec<Record> {
+    let next = || shipper.poll("server", host).filter(|batch| acknowledge(shipper, batch, host));
+    std::iter::from_fn(next).flat_map(|batch| records(&batch)).collect()
+}
+
+#[test]
+fn only_an_acknowledgement_advances_and_frees_the_ring() {
+    let (guard, mut host, token) =
+        (guard(json!({"ledger": {}})), host(), bearer("1", NOW + 999, false));
+    let mut shipper = Shipper::default();
+    call(&guard, &host, 3, Some(&token));
+    let batch = shipper.poll("server", &host).unwrap();
+    for answer in [None, Some(&b"ok"[..]), Some(br#"{"through":2,"close":false,"poll_ms":1}"#)] {
+        assert!(shipper.poll("server", &host).is_none() && !shipper.on_answer(answer, &host));
+        host.now += Duration::from_secs(1);
+        assert_eq!(shipper.poll("server", &host).unwrap(), batch);
+    }
+    assert!(chain::read(3, &host).is_some() && acknowledge(&mut shipper, &batch, &host));
+    assert!(
+        (1..=3).all(|slot| host.load(&format!("a2a-defend/1/ring/{slot}")).unwrap().0.is_empty())
+    );
+    assert!(shipper.poll("server", &host).is_none());
+}
+
+#[test]
+fn a_stalled_workers_lease_passes_on_and_its_late_answer_harms_nothing() {
+    let (guard, mut host, token) =
+        (guard(json!({"ledger": {}})), host(), bearer("1", NOW + 999, false));
+    let (mut stalled, mut other) = (Shipper::default(), Shipper::default());
+    call(&guard, &host, 5, Some(&token));
+    let batch = stalled.poll("server", &host).unwrap();
+    assert!(other.poll("server", &host).is_none());
+    host.now += Duration::from_secs(4);
+    assert_eq!(drain(&mut other, &host).len(), 5);
+
+    // The ring comes round to the same slots before the stalled worker hears back.
+    assert_eq!(call(&guard, &host, RING_SLOTS, Some(&token)), None);
+    assert!(acknowledge(&mut stalled, &batch, &host) && stalled.poll("server", &host).is_none());
+    assert!(
+        drain(&mut other, &host).iter().map(|record| record.link.sequence).eq(6..=RING_SLOTS + 5)
+    );
+}
+
+#[test]
+fn strangers_cannot_use_up_the_ring_and_a_full_one_spends_no_token() {
+    let (guard, mut host) = (guard(json!({"ledger": {"anonymous_per_second": 1000}})), host());
+    for _ in 0..20 {
+        assert_eq!(call(&guard, &host, 1500, None), Some(Code::NoCredentials));
+        host.now += Duration::from_secs(1);
+    }
+    let (token, once) = (bearer("1", NOW + 999, false), bearer("2", NOW + 999, true));
+    assert_eq!(call(&guard, &host, 50_000, Some(&token)), None);
+    assert_eq!(call(&guard, &host, 1, Some(&once)), Some(Code::BacklogFull));
+
+    let shipped = drain(&mut Shipper::default(), &host);
+    let anonymous = 30_000 - (RING_SLOTS - 50_000);
+    assert_eq!(
+        shipped.iter().filter_map(|record| record.entry.skipped).collect::<Vec<_>>(),
+        [Skipped { anonymous, refused: 1, lost: 0 }]
+    );
+    assert_eq!(call(&guard, &host, 1, Some(&once)), None);
+}
+
+#[test]
+fn a_record_that_a_crashed_worker_never_wrote_is_passed_over() {
+    let (guard, mut host, token) =
+        (guard(json!({"ledger": {}})), host(), bearer("1", NOW + 999, false));
+    let mut shipper = Shipper::default();
+    call(&guard, &host, 3, Some(&token));
+    host.store("a2a-defend/1/ring/2", b"");
+    assert_eq!(drain(&mut shipper, &host).len(), 1);
+    host.now += Duration::from_secs(11);
+    assert_eq!(drain(&mut shipper, &host)[0].link.sequence, 3);
+
+    shipper.close();
+    assert!(drain(&mut shipper, &host).len() == 1 && shipper.is_finished(&host));
+    assert_eq!(call(&guard, &host, 1, Some(&token)), Some(Code::Unrecorded));
+}
