@@ -86,3 +86,13 @@ fn honest_constructs_cannot_be_stretched_to_carry_text() {
         assert_eq!(scan(&text), Some(Code::InvisibleText), "{}", text.escape_default());
     }
 }
+
+#[test]
+fn every_default_ignorable_character_is_seen() {
+    use icu_properties::{CodePointSetData, props::DefaultIgnorableCodePoint};
+    let code_points = CodePointSetData::new::<DefaultIgnorableCodePoint>().iter_ranges().flatten();
+    for (index, invisible) in code_points.filter_map(char::from_u32).enumerate() {
+        let text = format!("{} {invisible}", "x".repeat(index % 140));
+        assert!(scan(&text).is_some(), "{}", invisible.escape_unicode());
+    }
+}

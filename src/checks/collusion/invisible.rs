@@ -13,15 +13,18 @@ const PAYLOAD_BITS: f32 = 12.0;
 /// Copied text picks up strays here and there, so evidence drains by a bit over this many bytes.
 const BYTES_PER_STRAY_BIT: f32 = 256.0;
 
-/// For each UTF-8 lead byte, the second bytes with which it can begin an invisible character.
-static PREFIXES: LazyLock<[u64; 64]> = LazyLock::new(|| {
-    let mut prefixes = [0; 64];
+/// Each UTF-8 lead byte that can begin an invisible character, with the lowest second byte that it
+/// then has and the distance to the highest.
+static PREFIXES: LazyLock<Vec<[u8; 3]>> = LazyLock::new(|| {
+    let mut prefixes: Vec<[u8; 3]> = Vec::new();
     let code_points = CodePointSetData::new::<DefaultIgnorableCodePoint>().iter_ranges().flatten();
     for invisible in code_points.filter_map(char::from_u32) {
-        if let [lead, second, ..] = invisible.encode_utf8(&mut [0; 4]).as_bytes()
-            && let Some(seconds) = prefixes.get_mut(usize::from(lead & 63))
-        {
-            *seconds |= 1 << (second & 63);
+        let mut bytes = [0; 4];
+        invisible.encode_utf8(&mut bytes);
+        let [lead, second, ..] = bytes;
+        match prefixes.last_mut() {
+            Some([known, lowest, span]) if *known == lead => *span = second - *lowest,
+            _ => prefixes.push([lead, second, 0]),
         }
     }
     prefixes
@@ -31,21 +34,35 @@ fn is_invisible(c: char) -> bool {
     !c.is_ascii() && CodePointSetData::new::<DefaultIgnorableCodePoint>().contains(c)
 }
 
+const BLOCK: usize = 64;
+
+/// Marks the places in a block at which an invisible character could begin. It has no branches, so
+/// that it vectorises: text in other scripts has no ASCII blocks to skip.
+fn candidates(window: &[u8; BLOCK + 1]) -> [u8; BLOCK] {
+    let ([leads @ .., _], [_, seconds @ ..]) = (window, window);
+    let mut marks = [0; BLOCK];
+    for &[wanted, lowest, span] in PREFIXES.iter() {
+        for ((mark, lead), second) in marks.iter_mut().zip(leads).zip(seconds) {
+            *mark |= 0u8
+                .wrapping_sub(u8::from((*lead == wanted) & (second.wrapping_sub(lowest) <= span)));
+        }
+    }
+    marks
+}
+
 /// The offset of the first invisible character at or after `from`.
 fn next_invisible(text: &str, from: usize) -> Option<usize> {
-    const BLOCK: usize = 64;
-    let (bytes, prefixes) = (text.as_bytes(), &*PREFIXES);
-    let is_candidate = |&at: &usize| match bytes.get(at..at + 2) {
-        Some(&[lead @ 0xC0..=0xFF, second]) => prefixes
-            .get(usize::from(lead & 63))
-            .is_some_and(|seconds| seconds >> (second & 63) & 1 == 1),
-        _ => false,
-    };
-    let blocks = bytes.get(from..)?.chunks(BLOCK).zip((from..).step_by(BLOCK));
-    (blocks.filter(|(block, _)| !is_ascii(block)))
-        .flat_map(|(block, start)| start..start + block.len())
-        .filter(is_candidate)
-        .find(|&at| text.get(at..).is_some_and(|rest| rest.starts_with(is_invisible)))
+    (from..text.len()).step_by(BLOCK).find_map(|start| {
+        let rest = text.as_bytes().get(start..)?;
+        let window = rest
+            .first_chunk()
+            .copied()
+            .unwrap_or_else(|| std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0)));
+        let marks =
+            (!is_ascii(&window)).then(|| candidates(&window)).filter(|marks| !is_ascii(marks))?;
+        let mut places = (start..).zip(marks).filter(|&(_, mark)| mark != 0).map(|(at, _)| at);
+        places.find(|&at| text.get(at..).is_some_and(|rest| rest.starts_with(is_invisible)))
+    })
 }
 
 /// Unlike the standard library's, this has no early exit, and so vectorises in Wasm.
