@@ -1,12 +1,9 @@
 //! The chain's one mutable value. Whatever an append must know is in it, so that it costs one read.
 
-use super::{Link, Skipped};
+use super::{Link, Ring, Skipped};
 use crate::Host;
 use crate::digest::Digest;
 use crate::host::SWAP_ATTEMPTS;
-
-/// Shared data outlives the module, so the name carries the version of the encoding.
-const SLOT: &str = "a2a-defend/1/head";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Head {
@@ -26,8 +23,8 @@ impl Head {
     }
 
     /// The head with its version, or the start of a new epoch. `None` if it is damaged.
-    pub fn load(host: &impl Host) -> Option<(Self, Option<u32>)> {
-        let Some((bytes, version)) = host.load(SLOT) else {
+    pub fn load(ring: Ring, host: &impl Host) -> Option<(Self, Option<u32>)> {
+        let Some((bytes, version)) = host.load(ring.head) else {
             let link = Link { epoch: host.random(), sequence: 0, hash: Digest::default() };
             return Some((
                 Self {
@@ -53,9 +50,13 @@ impl Head {
     }
 
     /// Applies `change` atomically, and returns what it returned in the attempt that held.
-    pub fn update<T>(host: &impl Host, mut change: impl FnMut(&mut Self) -> T) -> Option<T> {
+    pub fn update<T>(
+        ring: Ring,
+        host: &impl Host,
+        mut change: impl FnMut(&mut Self) -> T,
+    ) -> Option<T> {
         for _ in 0..SWAP_ATTEMPTS {
-            let (mut head, version) = Self::load(host)?;
+            let (mut head, version) = Self::load(ring, host)?;
             let result = change(&mut head);
             let Self { link, shipped, skipped, anonymous_until, is_closed } = head;
             let numbers = [
@@ -69,7 +70,7 @@ impl Head {
                 is_closed.into(),
             ];
             if host.swap(
-                SLOT,
+                ring.head,
                 &[&link.hash.0, numbers.map(u64::to_le_bytes).as_flattened()].concat(),
                 version,
             ) {

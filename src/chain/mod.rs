@@ -41,8 +41,28 @@ impl std::fmt::Debug for LedgerRules {
     }
 }
 
-fn ring_slot(sequence: u64) -> String {
-    format!("a2a-defend/1/ring/{}", sequence % RING_SLOTS)
+/// The plugins of one proxy can share their data, so records that may be overwritten have a chain
+/// apart from those that wait for a ledger. The names carry the version of the encoding, because
+/// shared data outlives the module.
+#[derive(Clone, Copy, Debug)]
+struct Ring {
+    head: &'static str,
+    slots: &'static str,
+}
+
+impl Ring {
+    const WRAPPING: Self = Self { head: "a2a-defend/1/head", slots: "a2a-defend/1/ring/" };
+    const SHIPPED: Self = Self { head: "a2a-defend/1/queue-head", slots: "a2a-defend/1/queue/" };
+
+    fn slot(self, sequence: u64) -> String {
+        format!("{}{}", self.slots, sequence % RING_SLOTS)
+    }
+
+    /// The slot may still hold an earlier round's record, or nothing yet.
+    fn load(self, sequence: u64, host: &impl Host) -> Option<(Vec<u8>, u32)> {
+        host.load(&self.slot(sequence))
+            .filter(|(line, _)| record::sequence_of(line) == Some(sequence))
+    }
 }
 
 /// What became of an entry.
@@ -56,22 +76,32 @@ pub struct Appended {
 
 /// Gives an entry its place in the chain, or else counts it.
 pub fn append(entry: &Entry<'_>, ledger: Option<&LedgerRules>, host: &impl Host) -> Appended {
-    let is_anonymous = entry.principal.is_none() && entry.direction != Direction::Egress;
-    let (line, result) = append_if(entry, host, |head| match ledger {
-        Some(rules) => admit(head, rules, is_anonymous, entry.time_us),
-        None => Ok(()),
-    });
+    let is_anonymous =
+        entry.principal.is_none() && entry.target.is_none() && entry.direction != Direction::Egress;
+    // A flood leaves room for the one record that says a card has changed.
+    let is_news = || entry.codes.iter().any(|code| code == Code::CardChanged.name());
+    let burst = is_anonymous.then(|| ANONYMOUS_BURST + if is_news() { 100 } else { 0 });
+    let (line, result) = append_if(
+        if ledger.is_some() { Ring::SHIPPED } else { Ring::WRAPPING },
+        entry,
+        host,
+        |head| match ledger {
+            Some(rules) => admit(head, rules, burst, entry.time_us),
+            None => Ok(()),
+        },
+    );
     Appended { line, fault: result.err().flatten() }
 }
 
 /// `admit` refuses a place with `Err(None)`, or with `Err(Some(_))` to refuse the call as well.
 fn append_if(
+    ring: Ring,
     entry: &Entry<'_>,
     host: &impl Host,
     mut admit: impl FnMut(&mut Head) -> Result<(), Option<Finding>>,
 ) -> (String, Result<(), Option<Finding>>) {
     let mut record = entry.begin();
-    let placed = Head::update(host, |head| {
+    let placed = Head::update(ring, host, |head| {
         admit(head)?;
         head.link = record.link_after(&head.link);
         Ok(head.link)
@@ -81,23 +111,24 @@ fn append_if(
     {
         Ok(link) => {
             let line = record.finish(&link);
-            host.store(&ring_slot(link.sequence), line.as_bytes());
+            host.store(&ring.slot(link.sequence), line.as_bytes());
             (line, Ok(()))
         }
         Err(fault) => (record.abandon(), Err(fault)),
     }
 }
 
+/// `burst` is set for an anonymous entry.
 fn admit(
     head: &mut Head,
     rules: &LedgerRules,
-    is_anonymous: bool,
+    burst: Option<u64>,
     now_us: u64,
 ) -> Result<(), Option<Finding>> {
-    if is_anonymous && !head.is_closed {
+    if let Some(burst) = burst.filter(|_| !head.is_closed) {
         let interval = 1_000_000 / rules.anonymous_per_second.max(1);
         let until = head.anonymous_until.max(now_us).saturating_add(interval);
-        if until - now_us > interval * ANONYMOUS_BURST || !leaves_reserve(head) {
+        if until - now_us > interval * burst || !leaves_reserve(head) {
             head.skipped.anonymous += 1;
             return Err(None);
         }
@@ -118,7 +149,7 @@ fn leaves_reserve(head: &Head) -> bool {
 
 fn obstacle(head: &Head) -> Option<Finding> {
     if head.is_closed {
-        return Some(Code::Unrecorded.because("the proxy is stopping"));
+        return Some(Code::Stopping.because("the proxy is stopping"));
     }
     (head.backlog() >= RING_SLOTS)
         .then(|| Code::BacklogFull.because("the ledger is too far behind"))
@@ -126,20 +157,15 @@ fn obstacle(head: &Head) -> Option<Finding> {
 
 /// Why a verified caller's call would now be refused for want of a record, if it would.
 pub(crate) fn obstacle_to_calls(rules: &LedgerRules, host: &impl Host) -> Option<Finding> {
-    admit(&mut Head::load(host)?.0, rules, false, 0).err().flatten()
+    admit(&mut Head::load(Ring::SHIPPED, host)?.0, rules, None, 0).err().flatten()
 }
 
-/// The newest record's place in the chain.
+/// The newest record's place in the chain of a policy without a ledger.
 pub fn newest(host: &impl Host) -> Option<Link> {
-    Head::load(host).map(|(head, _)| head.link).filter(|link| link.sequence > 0)
+    Head::load(Ring::WRAPPING, host).map(|(head, _)| head.link).filter(|link| link.sequence > 0)
 }
 
-/// The record at `sequence`, if the ring holds it.
+/// The record at `sequence`, if the ring of a policy without a ledger holds it.
 pub fn read(sequence: u64, host: &impl Host) -> Option<String> {
-    String::from_utf8(load(sequence, host)?.0).ok()
-}
-
-/// The slot may still hold an earlier round's record, or nothing yet.
-fn load(sequence: u64, host: &impl Host) -> Option<(Vec<u8>, u32)> {
-    host.load(&ring_slot(sequence)).filter(|(line, _)| record::sequence_of(line) == Some(sequence))
+    String::from_utf8(Ring::WRAPPING.load(sequence, host)?.0).ok()
 }

@@ -2,7 +2,7 @@
 //! [`Shipper::poll`] returns, and reports the answer.
 
 use super::head::Head;
-use super::{Direction, Entry, RING_SLOTS, Skipped, append_if, leaves_reserve, load, ring_slot};
+use super::{Direction, Entry, Ring, Skipped, append_if, leaves_reserve};
 use crate::Host;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
@@ -10,6 +10,7 @@ use std::time::Duration;
 /// Where a batch is posted: records, one to a line.
 pub const RECORDS_PATH: &str = "/v1/records";
 
+const RING: Ring = Ring::SHIPPED;
 const LEASE_SLOT: &str = "a2a-defend/1/lease";
 const LEASE: Duration = Duration::from_secs(3);
 const RETRY: Duration = Duration::from_millis(250);
@@ -55,12 +56,11 @@ impl Shipper {
             return None;
         }
         self.write_marker(agent, host);
-        let (head, _) = Head::load(host)?;
-        // A ring that wrapped before there was a ledger has lost its start.
-        let first = head.shipped.max(head.link.sequence.saturating_sub(RING_SLOTS)) + 1;
+        let (head, _) = Head::load(RING, host)?;
+        let first = head.shipped + 1;
         let (mut batch, mut versions) = (Vec::new(), Vec::new());
         for sequence in first..=head.link.sequence {
-            match load(sequence, host) {
+            match RING.load(sequence, host) {
                 Some((line, version)) => {
                     batch.extend_from_slice(&line);
                     batch.push(b'\n');
@@ -94,11 +94,11 @@ impl Shipper {
         self.heartbeat_at = host.now().saturating_add(Duration::from_millis(answer.poll_ms));
         self.is_closing |= answer.close;
         if through > 0 {
-            Head::update(host, |head| head.shipped = head.shipped.max(through));
+            Head::update(RING, host, |head| head.shipped = head.shipped.max(through));
         }
         // Frees the memory. By version, since a slot may hold a new record from now on.
         for (sequence, version) in sent {
-            host.swap(&ring_slot(sequence), &[], Some(version));
+            host.swap(&RING.slot(sequence), &[], Some(version));
         }
         true
     }
@@ -106,7 +106,8 @@ impl Shipper {
     /// Whether a whole batch is waiting, so that it is better not to wait for the timer.
     pub fn is_behind(&self, host: &impl Host) -> bool {
         self.is_closing
-            || Head::load(host).is_some_and(|(head, _)| head.backlog() >= MAX_BATCH_RECORDS as u64)
+            || Head::load(RING, host)
+                .is_some_and(|(head, _)| head.backlog() >= MAX_BATCH_RECORDS as u64)
     }
 
     /// Ends the epoch at the next poll. From then on calls are refused.
@@ -116,7 +117,7 @@ impl Shipper {
 
     /// Whether the epoch has ended, and the ledger has all of it.
     pub fn is_finished(&self, host: &impl Host) -> bool {
-        Head::load(host).is_none_or(|(head, _)| head.is_closed && head.backlog() == 0)
+        Head::load(RING, host).is_none_or(|(head, _)| head.is_closed && head.backlog() == 0)
     }
 
     fn holds_lease(&mut self, host: &impl Host) -> bool {
@@ -143,7 +144,9 @@ impl Shipper {
 
     /// Puts the count of skipped verdicts, and the end of the epoch, into the chain.
     fn write_marker(&mut self, agent: &str, host: &impl Host) {
-        let Some((head, _)) = Head::load(host).filter(|(head, _)| !head.is_closed) else { return };
+        let Some((head, _)) = Head::load(RING, host).filter(|(head, _)| !head.is_closed) else {
+            return;
+        };
         let (skipped, now) = (head.skipped, host.now());
         let has_skipped = skipped != Skipped::default();
         if !(self.is_closing || (has_skipped && now >= self.marker_at)) {
@@ -152,7 +155,7 @@ impl Shipper {
         let direction = if self.is_closing { Direction::Close } else { Direction::Skipped };
         let entry =
             Entry { skipped: has_skipped.then_some(skipped), ..Entry::new(now, agent, direction) };
-        let (_, result) = append_if(&entry, host, |head| {
+        let (_, result) = append_if(RING, &entry, host, |head| {
             // Counts only grow, unless another worker has just written them; and the last must be whole.
             let rest = head
                 .skipped

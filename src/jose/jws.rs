@@ -13,6 +13,9 @@ pub struct JwsHeader {
     pub kid: Option<String>,
     typ: Option<String>,
     crit: Option<IgnoredAny>,
+    /// Set by `card sign` on a signature that covers less than the card, and is only for the SDKs.
+    #[serde(default, rename = "a2a-defend/partial")]
+    pub is_partial: bool,
 }
 
 impl JwsHeader {

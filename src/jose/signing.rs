@@ -134,7 +134,16 @@ impl SigningKey {
 
     /// Signs `payload` as a compact JWS whose header has this `typ`.
     pub fn sign(&self, typ: &str, payload: &[u8]) -> String {
-        let header = json!({"alg": self.secret.algorithm(), "typ": typ, "kid": self.public.id()});
+        self.sign_with(Map::from_iter([("typ".to_owned(), json!(typ))]), payload)
+    }
+
+    /// Like [`Self::sign`], with any members in the header beside `alg` and `kid`.
+    pub fn sign_with(&self, mut header: Map<String, Value>, payload: &[u8]) -> String {
+        header.extend([
+            ("alg".to_owned(), json!(self.secret.algorithm())),
+            ("kid".to_owned(), json!(self.public.id())),
+        ]);
+        let header = Value::Object(header);
         let input = format!("{}.{}", encode(header.to_string()), encode(payload));
         format!("{input}.{}", encode(self.sign_bytes(input.as_bytes())))
     }

@@ -191,6 +191,8 @@ codes! {
     Forensics {
         Unrecorded = "forensics.unavailable", Deny, RETRY,
             "Retry; if it persists, restart the proxy.";
+        Stopping = "forensics.stopping", Deny, RETRY,
+            "Retry. The proxy has closed its records, and so refuses in every mode.";
         BacklogFull = "forensics.backlog_full", Deny, RETRY,
             "Retry, and bring the ledger back; or set `ledger.when_full: drop` to prefer availability.";
     }

@@ -123,6 +123,8 @@ impl Modes {
             mode = readers.into_iter().map(|phase| self.get(phase)).fold(mode, Mode::max);
         }
         match (code.severity(), mode) {
+            // Nothing could show afterwards that the call was made.
+            _ if code == Code::Stopping => Decision::Deny,
             (Severity::Note, _) => Decision::Allow,
             (_, Mode::Permissive) | (Severity::Warn, Mode::Enforce) => Decision::Warn,
             (Severity::Deny, _) | (_, Mode::Strict) => Decision::Deny,

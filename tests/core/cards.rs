@@ -200,6 +200,11 @@ fn empty_values_that_change_a_cards_meaning_are_refused_by_path() {
             Code::CardUnsignedContent.because(format!("the signature does not cover {path}"))
         );
     }
+    let mut retyped: Value = serde_json::from_str(served(row)).unwrap();
+    let scheme = &mut retyped["securitySchemes"]["oauth"];
+    scheme["apiKeySecurityScheme"] = Value::Null;
+    scheme["type"] = "apiKey".into();
+    assert!(verify(&retyped.to_string(), row).unwrap_err().detail.ends_with("oauth.type"));
     assert!(
         with("", "iconUrl", json!("")).is_ok()
             && with("/capabilities", "extensions", json!([])).is_ok()

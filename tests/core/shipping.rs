@@ -1,5 +1,5 @@
 use crate::{NOW, bearer, guard, host};
-use a2a_defend::chain::{self, RING_SLOTS, Record, Shipper, Skipped};
+use a2a_defend::chain::{Direction, Entry, RING_SLOTS, Record, Shipper, Skipped, append};
 use a2a_defend::{Code, Guard, Host, LocalHost, Request};
 use serde_json::json;
 use std::time::Duration;
@@ -42,9 +42,12 @@ fn only_an_acknowledgement_advances_and_frees_the_ring() {
         host.now += Duration::from_secs(1);
         assert_eq!(shipper.poll("server", &host).unwrap(), batch);
     }
-    assert!(chain::read(3, &host).is_some() && acknowledge(&mut shipper, &batch, &host));
     assert!(
-        (1..=3).all(|slot| host.load(&format!("a2a-defend/1/ring/{slot}")).unwrap().0.is_empty())
+        !host.load("a2a-defend/1/queue/3").unwrap().0.is_empty()
+            && acknowledge(&mut shipper, &batch, &host)
+    );
+    assert!(
+        (1..=3).all(|slot| host.load(&format!("a2a-defend/1/queue/{slot}")).unwrap().0.is_empty())
     );
     assert!(shipper.poll("server", &host).is_none());
 }
@@ -94,12 +97,35 @@ fn a_record_that_a_crashed_worker_never_wrote_is_passed_over() {
         (guard(json!({"ledger": {}})), host(), bearer("1", NOW + 999, false));
     let mut shipper = Shipper::default();
     call(&guard, &host, 3, Some(&token));
-    host.store("a2a-defend/1/ring/2", b"");
+    host.store("a2a-defend/1/queue/2", b"");
     assert_eq!(drain(&mut shipper, &host).len(), 1);
     host.now += Duration::from_secs(11);
     assert_eq!(drain(&mut shipper, &host)[0].link.sequence, 3);
 
     shipper.close();
     assert!(drain(&mut shipper, &host).len() == 1 && shipper.is_finished(&host));
-    assert_eq!(call(&guard, &host, 1, Some(&token)), Some(Code::Unrecorded));
+    assert_eq!(call(&guard, &host, 1, Some(&token)), Some(Code::Stopping));
+    let permissive = crate::guard(json!({"ledger": {}, "mode": "permissive"}));
+    assert_eq!(call(&permissive, &host, 1, Some(&token)), Some(Code::Stopping));
+}
+
+#[test]
+fn neither_a_flood_nor_a_plugin_without_a_ledger_costs_a_record_that_matters() {
+    let (shipping, host) = (guard(json!({"ledger": {}})), host());
+    call(&shipping, &host, 2000, None);
+    let rules = shipping.policy().ledger.as_ref();
+    let reply = |code: Code| Entry {
+        codes: vec![code.name().into()],
+        ..Entry::new(host.now, "server", Direction::Reply)
+    };
+    let is_recorded = |code| Record::parse(&append(&reply(code), rules, &host).line).is_ok();
+    assert!(!is_recorded(Code::CardUnverified) && is_recorded(Code::CardChanged));
+
+    call(&guard(json!({})), &host, RING_SLOTS + 10, None);
+    assert!(
+        drain(&mut Shipper::default(), &host)
+            .iter()
+            .map(|record| record.link.sequence)
+            .eq(1..=1002)
+    );
 }

@@ -8,6 +8,7 @@ mod output;
 mod policy_file;
 mod serve;
 mod service;
+mod service_log;
 mod state;
 
 use clap::{Parser, Subcommand};

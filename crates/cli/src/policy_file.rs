@@ -149,6 +149,12 @@ impl Draft {
 pub fn parse(file: &[u8]) -> Result<Value, String> {
     let text = str::from_utf8(without_bom(file))
         .map_err(|_| "the file is not UTF-8 text; save it as UTF-8")?;
+    if let Some(index) = text
+        .lines()
+        .position(|line| ["// ", "/* "].iter().any(|mark| line.trim_start().starts_with(mark)))
+    {
+        return Err(format!("line {}: a comment must start with #, in JSON too", index + 1));
+    }
     serde_saphyr::from_str(text).map_err(|error| error.without_snippet().to_string())
 }
 

@@ -87,10 +87,9 @@ fn security(parent: &Object) -> Value {
 
 /// 0.3 puts a scheme's fields beside its `type`, where 1.0 wraps them.
 fn mirrors_scheme(scheme: &Object, name: &str, value: &Value) -> bool {
-    let Some((inner, type_name)) = SCHEME_TYPES
-        .iter()
-        .find_map(|(wrapper, type_name)| Some((scheme.get(*wrapper)?, type_name)))
-    else {
+    let Some((inner, type_name)) = SCHEME_TYPES.iter().find_map(|(wrapper, type_name)| {
+        Some((scheme.get(*wrapper).filter(|inner| inner.is_object())?, type_name))
+    }) else {
         return false;
     };
     match (name, inner.get(if name == "in" { "location" } else { name })) {

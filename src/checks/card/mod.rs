@@ -17,7 +17,7 @@ pub(crate) use interfaces::rewrite;
 pub use interfaces::{Interface, Origin, interfaces};
 pub(crate) use rules::CardCache;
 pub use rules::{Assessment, CardRules, Provider, RemoteAgent};
-pub use sign::sign;
+pub use sign::{Signed, sign};
 pub use verify::{Verified, verify};
 
 use crate::{Code, Finding, json};

@@ -1,27 +1,43 @@
 //! Signs a card so that the specification's verifier and the SDKs' all accept it.
 
-use super::{Card, Form, is_version_03, signatures};
+use super::{Card, Form, canonical, coverage, is_version_03, listing, signatures};
 use crate::jose::SigningKey;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-/// Returns the card in the specification's form, with one signature for each distinct payload.
-/// With `append` its old signatures stay, for a rotation.
-pub fn sign(card: &Card, key: &SigningKey, append: bool) -> Result<Card, &'static str> {
+/// What [`sign`] makes.
+#[derive(Debug)]
+pub struct Signed {
+    /// The card in the specification's form, so that verifiers have nothing to disagree on.
+    pub card: Card,
+    /// The paths that the SDKs' form leaves out, and whose removal the SDKs would not notice.
+    pub outside_sdk_form: Option<String>,
+}
+
+/// Makes one signature for each distinct payload. With `append` the old ones stay, for a rotation.
+pub fn sign(card: &Card, key: &SigningKey, append: bool) -> Result<Signed, &'static str> {
     if is_version_03(card) {
         return Err(
             "this is a 0.3 card, whose url the SDKs' form would leave unsigned; give it supportedInterfaces",
         );
     }
-    let mut payloads = vec![Form::Specification.payload(card), Form::Sdk.payload(card)];
-    payloads.dedup();
-    let mut entries: Vec<Value> = if append { signatures(card).to_vec() } else { Vec::new() };
-    entries.extend(payloads.iter().map(|payload| {
-        let jws = key.sign("JOSE", payload);
+    let entry = |payload: &[u8], is_partial: bool| {
+        let members = [("typ", json!("JOSE"))]
+            .into_iter()
+            .chain(is_partial.then_some(("a2a-defend/partial", json!(true))));
+        let jws = key.sign_with(
+            Map::from_iter(members.map(|(name, value)| (name.to_owned(), value))),
+            payload,
+        );
         json!({"protected": jws.split('.').next(), "signature": jws.rsplit('.').next()})
-    }));
-    // Serving exactly what was signed leaves verifiers nothing to disagree on.
-    let signed = payloads.first().and_then(|payload| serde_json::from_slice::<Card>(payload).ok());
-    let mut signed = signed.ok_or("the card has no canonical form")?;
+    };
+    let (whole, for_sdks) = (Form::Specification.payload(card), Form::Sdk.payload(card));
+    let mut signed: Card =
+        serde_json::from_slice(&whole).map_err(|_| "the card has no canonical form")?;
+    let gaps = coverage::compare(&signed, &canonical::sdk_form(&signed)).unsigned;
+    let mut entries: Vec<Value> = if append { signatures(card).to_vec() } else { Vec::new() };
+    entries.push(entry(&whole, false));
+    // Unmarked, it would vouch for a copy of the card from which those parts were removed.
+    entries.extend((for_sdks != whole).then(|| entry(&for_sdks, !gaps.is_empty())));
     signed.insert("signatures".to_owned(), entries.into());
-    Ok(signed)
+    Ok(Signed { card: signed, outside_sdk_form: (!gaps.is_empty()).then(|| listing(&gaps)) })
 }

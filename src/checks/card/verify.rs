@@ -63,7 +63,9 @@ pub fn verify<'k>(card: &Card, keys: &'k [PublicKey], now: u64) -> Result<Verifi
 }
 
 fn read_signature(entry: &Value) -> Option<Signature<'_>> {
-    Signature::parse(entry.get("protected")?.as_str()?, entry.get("signature")?.as_str()?).ok()
+    Signature::parse(entry.get("protected")?.as_str()?, entry.get("signature")?.as_str()?)
+        .ok()
+        .filter(|signature| !signature.header.is_partial)
 }
 
 fn outside(code: Code, paths: &[String]) -> Finding {

@@ -64,7 +64,12 @@ pub fn run(command: Command) -> Result<ExitCode> {
             let key = if let Some(kid) = kid { key.named(&kid) } else { key };
             let signed =
                 card::sign(&read_card(&file)?, &key, append).map_err(|why| anyhow!(why))?;
-            output::line(serde_json::to_string_pretty(&signed)?)?;
+            if let Some(paths) = signed.outside_sdk_form {
+                output::notice(format_args!(
+                    "warning: the official SDKs would not notice the removal of {paths}; a2a-defend would."
+                ));
+            }
+            output::line(serde_json::to_string_pretty(&signed.card)?)?;
         }
         Command::Canonical { file, form } => {
             let payload = serde_json::from_value::<Form>(form.into())?.payload(&read_card(&file)?);

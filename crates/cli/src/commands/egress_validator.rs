@@ -54,6 +54,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         tokio::spawn(follow_policy(path, content, Arc::clone(&validator), hangup));
     }
     a2a_defend_egress::serve(validator, Listener::Tcp(listener), stop).await?;
+    crate::service_log::flush().await;
     if let Some((recorder, shipping)) = recorder.zip(shipping) {
         recorder.close();
         tokio::time::timeout(Duration::from_secs(10), shipping)

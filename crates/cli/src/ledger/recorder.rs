@@ -1,8 +1,9 @@
 //! The egress validator's own chain, which is shipped to the ledger as the filter's is.
 
 use crate::envoy::{LedgerLink, ServiceAddress};
-use crate::output::{self, notice};
+use crate::output::notice;
 use crate::serve::describe;
+use crate::service_log;
 use a2a_defend::chain::{self, LedgerRules, RECORDS_PATH, Shipper};
 use a2a_defend::{Finding, LocalHost};
 use a2a_defend_egress::{Delivery, Journal};
@@ -24,12 +25,10 @@ impl Journal for EgressJournal {
     }
 
     fn log(&self, delivery: &Delivery) {
-        // A closed standard output must not stop deliveries.
-        let _ = if self.json {
-            output::json(delivery)
-        } else {
-            output::line(describe(&delivery.to_entry(""), None))
-        };
+        service_log::line(match self.json {
+            true => serde_json::to_string(delivery).unwrap_or_default(),
+            false => describe(&delivery.to_entry(""), None),
+        });
     }
 }
 

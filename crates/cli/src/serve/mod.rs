@@ -156,12 +156,16 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         failure = serving => failure,
         () = stop_requested => Ok(ExitCode::SUCCESS),
     };
-    if is_ready && result.is_ok() {
-        ledger.close_epochs(1 + usize::from(bootstrap.egress.is_some())).await;
+    if is_ready {
+        // If Envoy has died, the validator still has its last records to ship.
+        ledger
+            .close_epochs(usize::from(result.is_ok()) + usize::from(bootstrap.egress.is_some()))
+            .await;
     }
     envoy.stop().await?;
     printer.await?;
     ledger.stop().await;
+    crate::service_log::flush().await;
     result
 }
 

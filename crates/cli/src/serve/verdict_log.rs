@@ -1,6 +1,7 @@
 //! One line for each verdict.
 
-use crate::output::{self, printable};
+use crate::output::printable;
+use crate::service_log;
 use a2a_defend::chain::{Direction, Entry, Link, Record};
 use a2a_defend_ledger::timestamp;
 use serde_json::value::RawValue;
@@ -20,11 +21,9 @@ pub async fn print(access_log: ChildStdout, json: bool) {
                 Ok(record) => Some(describe(&record.entry, Some(&record.link))),
                 Err(_) => Some(describe(&serde_json::from_str(written.get()).ok()?, None)),
             };
-            // A closed standard output must not stop the proxy.
-            let _ = (!json)
-                .then(described)
-                .flatten()
-                .map_or_else(|| output::line(written), output::line);
+            service_log::line(
+                (!json).then(described).flatten().unwrap_or_else(|| written.to_string()),
+            );
         }
     }
 }

@@ -5,23 +5,28 @@ use super::snapshot::for_each_line;
 use crate::line::now_us;
 use crate::tree::SEGMENT_LINES;
 use crate::{Checkpoint, Line, Notice, Signer};
-use anyhow::{Result, ensure};
-use sqlx::{query, query_scalar};
+use anyhow::{Context, Result, ensure};
+use sqlx::{query, query_as, query_scalar};
 use std::time::Duration;
+
+/// A record dated further ahead than this has a wrong clock, and must not hold up retention.
+const CLOCK_SLACK_US: u64 = 24 * 3600 * 1_000_000;
 
 /// Each step holds the write lock, so it has to be short.
 const STEP_LINES: u64 = 8 * SEGMENT_LINES;
+
+const TAMPERED: &str = "the oldest lines have been tampered with; run `ledger verify`";
 
 impl Store {
     /// Removes lines from the start of the log until it meets one that is younger than `age`.
     /// Returns how many.
     pub async fn prune(&self, age: Duration, signer: &Signer) -> Result<u64> {
         let cutoff = now_us().saturating_sub(age.as_micros().try_into().unwrap_or(u64::MAX));
-        let mut total = 0;
+        let (start, mut total) = (self.signed_pruning(signer).await?, 0);
         loop {
-            let removed = self.prune_step(cutoff, signer).await?;
+            let removed = self.prune_step(start + total, cutoff, signer).await?;
             total += removed;
-            if removed < STEP_LINES {
+            if removed < STEP_LINES / 2 {
                 return Ok(total);
             }
             // Lets waiting writers in.
@@ -29,9 +34,28 @@ impl Store {
         }
     }
 
-    async fn prune_step(&self, cutoff: u64, signer: &Signer) -> Result<u64> {
+    /// Where the log starts, once it is proven that retention put the start there. Otherwise the
+    /// next notice would vouch for someone else's deletion.
+    async fn signed_pruning(&self, signer: &Signer) -> Result<u64> {
+        let mut snapshot = self.snapshot().await?;
+        let start = snapshot.header().await?.pruned.size;
+        if start > 0 {
+            let newest = r#"SELECT position, line FROM lines WHERE line LIKE '{"ledger":"pruned"%' ORDER BY position DESC LIMIT 1"#;
+            let notice: Option<(i64, String)> =
+                query_as(newest).fetch_optional(&mut *snapshot.transaction).await?;
+            let announces = |line: &str| matches!(Line::parse(line), Ok(Line::Notice(Notice::Pruned { before, .. })) if before == start);
+            let (position, line) = notice.filter(|(_, line)| announces(line)).context(TAMPERED)?;
+            snapshot.prove(position as u64, line, &signer.verifier).await.context(TAMPERED)?;
+        }
+        Ok(start)
+    }
+
+    async fn prune_step(&self, start: u64, cutoff: u64, signer: &Signer) -> Result<u64> {
         let mut append = self.begin_append(signer).await?;
-        let start = append.pruned.size;
+        if append.pruned.size != start {
+            // Another replica is at it.
+            return Ok(0);
+        }
         // Lines are read on to a signed size. Otherwise, backdating one would get it pruned for good.
         let next_kept: Option<String> =
             query_scalar("SELECT note FROM checkpoints WHERE size >= $1 ORDER BY size LIMIT 1")
@@ -40,28 +64,30 @@ impl Store {
                 .await?;
         let signed =
             next_kept.map_or(Ok(append.checkpoint()), |note| signer.verifier.verify(&note))?;
-        let (mut tree, mut is_old, mut only_notices) = (append.pruned.clone(), true, true);
+        let (mut tree, mut may_cut, mut only_notices) = (append.pruned.clone(), true, true);
+        let horizon = now_us() + CLOCK_SLACK_US;
         for_each_line(&mut append.transaction, start..signed.size, |position, text| {
             tree.push(text);
-            let line = Line::parse(text)
-                .ok()
-                .filter(|line| is_old && position < start + STEP_LINES && line.time_us() < cutoff);
-            is_old = line.is_some();
-            if let Some(line) = line {
-                only_notices &= matches!(line, Line::Notice(Notice::Pruned { .. }));
-                append.pruned.push(text);
+            let line = (may_cut && position < start + STEP_LINES)
+                .then(|| Line::parse(text).ok())
+                .flatten();
+            match line {
+                Some(line) if line.time_us() < cutoff => {
+                    only_notices &= matches!(line, Line::Notice(Notice::Pruned { .. }));
+                    append.pruned.clone_from(&tree);
+                }
+                // It goes with the next old line.
+                Some(line) if line.time_us() > horizon => {}
+                _ => may_cut = false,
             }
             // With nothing to remove there is nothing to check.
-            Ok(append.pruned.size > start)
+            Ok(may_cut || append.pruned.size > start)
         })
         .await?;
         if only_notices {
             return Ok(0);
         }
-        ensure!(
-            Checkpoint { size: tree.size, root: tree.root() } == signed,
-            "the oldest lines have been tampered with; run `ledger verify`"
-        );
+        ensure!(Checkpoint { size: tree.size, root: tree.root() } == signed, TAMPERED);
         let before = append.pruned.size;
         for (statement, bound) in [
             ("DELETE FROM lines WHERE position < $1", before),

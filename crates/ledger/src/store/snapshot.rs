@@ -5,8 +5,7 @@ use crate::export::{FORMAT, Header};
 use crate::index::SegmentIndex;
 use crate::tree::SEGMENT_LINES;
 use anyhow::Result;
-use futures_util::TryStreamExt;
-use sqlx::{Any, AnyConnection, Row, Transaction, query, query_as, query_scalar};
+use sqlx::{Any, AnyConnection, AssertSqlSafe, Row, Transaction, query, query_as, query_scalar};
 use std::ops::Range;
 
 pub struct Snapshot {
@@ -76,20 +75,35 @@ pub(super) async fn for_each_line(
     positions: Range<u64>,
     mut visit: impl FnMut(u64, &str) -> Result<bool>,
 ) -> Result<()> {
-    let [start, end] =
+    // A page at a time: taking rows one by one wakes SQLite's thread for each.
+    const PAGE: usize = 1024;
+    let [mut start, end] =
         [positions.start, positions.end].map(|position| position.min(i64::MAX as u64) as i64);
-    let mut rows = query(
-        "SELECT position, line FROM lines WHERE position >= $1 AND position < $2 ORDER BY position",
-    )
-    .bind(start)
-    .bind(end)
-    .fetch(connection);
-    while let Some(row) = rows.try_next().await? {
-        if !visit(row.try_get::<i64, _>(0)? as u64, row.try_get(1)?)? {
-            break;
+    // SQLite's text can be made invalid, which is an edit for the verifier to name, not an I/O error.
+    let bytes = if connection.backend_name() == "SQLite" {
+        "CAST(line AS BLOB)"
+    } else {
+        "convert_to(line, 'UTF8')"
+    };
+    loop {
+        let page = query(AssertSqlSafe(format!(
+            "SELECT position, {bytes} FROM lines WHERE position >= $1 AND position < $2 ORDER BY position LIMIT $3"
+        )));
+        let rows = page.bind(start).bind(end).bind(PAGE as i64).fetch_all(&mut *connection).await?;
+        for row in &rows {
+            let position: i64 = row.try_get(0)?;
+            let bytes: &[u8] = row.try_get(1)?;
+            let line =
+                str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into);
+            if !visit(position as u64, &line)? {
+                return Ok(());
+            }
+            start = position + 1;
+        }
+        if rows.len() < PAGE {
+            return Ok(());
         }
     }
-    Ok(())
 }
 
 pub(super) fn lines_of(segment: u64) -> Range<u64> {

@@ -3,7 +3,6 @@
 use super::Snapshot;
 use super::snapshot::{for_each_line, lines_of};
 use crate::index::{bucket_of, find};
-use crate::tree::Frontier;
 use crate::tree::SEGMENT_LINES;
 use crate::{Key, Query};
 use a2a_defend::chain::Record;
@@ -53,10 +52,14 @@ pub(super) async fn search(connection: &mut AnyConnection, query: &Query) -> Res
             }
         });
     }
-    // The segment that is still being written has no index.
-    let frontier: String =
-        query_scalar("SELECT frontier FROM state").fetch_one(&mut *connection).await?;
-    candidates.insert(serde_json::from_str::<Frontier>(&frontier)?.size / SEGMENT_LINES, None);
+    // The last segment has no index yet, and that of one which retention has cut into cannot be verified.
+    let (first, last): (i64, i64) = query_as("SELECT COALESCE((SELECT MIN(position) FROM lines), 0), COALESCE((SELECT MAX(position) FROM lines), 0)")
+        .fetch_one(&mut *connection)
+        .await?;
+    let cut = Some(first as u64).filter(|first| !first.is_multiple_of(SEGMENT_LINES));
+    candidates.extend(
+        cut.into_iter().chain([last as u64]).map(|position| (position / SEGMENT_LINES, None)),
+    );
 
     // Cheaper than parsing: a matching line has each value as JSON writes it.
     let written = |values: &[String]| {

@@ -187,6 +187,11 @@ fn policy_check_reads_files_as_people_save_them() {
     );
     assert_says(&check(b"mode: strict\nmode: permissive\n"), 1, "duplicate");
     assert_says(&check(b"\xff\xfem\0"), 1, "not UTF-8");
+    assert_says(
+        &check(b"{\n  // ours\n  \"mode\": \"strict\"\n}"),
+        1,
+        "line 2: a comment must start with #",
+    );
     assert_says(&check(b"- a\n- b\n"), 1, "expected a mapping");
     let several = check(b"Mode: strict\ncards: {keys: [{file: gone.pem}]}\nwebhooks: {allow_hosts: ['https://a.example.com']}\n");
     assert_eq!((several.status, several.stdout.lines().count()), (1, 3), "{several:?}");

@@ -71,6 +71,7 @@ fn cards_to_sign() -> Vec<(Value, usize)> {
         (json!({}), 1),
         // Rows 4 and 5
         (merged(extension(json!({"😀": 0.000001, "\u{FF01}": 1e21})), json!({"name": "Café"})), 1),
+        (extension(json!({"payees": [], "max": 5})), 2),
         (json!({"description": "", "capabilities": {"streaming": null}}), 2),
         (json!({"supportedInterfaces": dual, "securitySchemes": schemes, "securityRequirements": [{"schemes": {"b": {}}}]}), 2),
     ]
@@ -120,9 +121,15 @@ fn the_live_sdk_verifies_what_we_sign_and_we_verify_what_it_signs() {
         let verify = |card: &str| {
             dir.run(&["card", "verify", &dir.write("signed.json", card), "--key", &public])
         };
-        sdk("sign", private, &files)
-            .lines()
-            .for_each(|theirs| assert_says(&verify(theirs), 0, "does not prove"));
+        for theirs in sdk("sign", private, &files).lines() {
+            // The SDK serves this parameter without signing it.
+            let (status, text) = if theirs.contains("payees") {
+                (1, "params.payees")
+            } else {
+                (0, "does not prove")
+            };
+            assert_says(&verify(theirs), status, text);
+        }
         if algorithm == private {
             let sign = |(file, (_, signatures)): (&String, &(Value, usize))| {
                 let ours = dir.stdout(&["card", "sign", file, "--key", private]);
@@ -163,15 +170,17 @@ fn signing_can_rotate_keys_and_refuses_what_it_cannot_cover() {
             [old_status, 0]
         );
     }
-    // Only the SDK-form signature survives this, and it does not cover the field.
+    // The SDK form covers this copy exactly, but that signature is marked as partial.
+    let signing = dir.run(&["card", "sign", "card.json", "--key", "old"]);
+    assert_says(&signing, 0, "would not notice the removal of x-vendor");
     dir.write(
-        "changed.json",
-        dir.stdout(&["card", "sign", "card.json", "--key", "old"]).replace("[]", r#"["gold"]"#),
+        "weakened.json",
+        merged(signing.stdout.parse().unwrap(), json!({"x-vendor": null})).to_string(),
     );
     assert_says(
-        &dir.run(&["card", "verify", "changed.json", "--key", "old.pub"]),
+        &dir.run(&["card", "verify", "weakened.json", "--key", "old.pub"]),
         1,
-        "does not cover x-vendor",
+        "card.bad_signature",
     );
     dir.write(
         "legacy.json",

@@ -119,7 +119,9 @@ fn retention_leaves_the_rest_verifiable_searchable_and_provable() {
 fn the_service_prunes_by_itself() {
     let ledger = Ledger::sqlite();
     let server = ledger.serve();
-    ledger.store(&Chain::default().take(50));
+    // A writer with a wrong clock must not stop retention for everyone.
+    ledger.store(&[Chain::default().next_with(|entry| entry.time_us = 4_000_000_000_000_000)]);
+    ledger.store(&Chain::default().take(49));
     drop(server);
     let _server = a2a_defend_e2e::ledger::started(
         ledger.serve_command(ledger.address).args(["--retain", "30d"]),

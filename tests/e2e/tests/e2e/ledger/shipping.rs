@@ -298,3 +298,37 @@ fn a_validator_by_itself_ships_its_decisions_too() {
     );
     assert!(!ledger.stdout(&["verify"]).contains("unclosed"));
 }
+
+#[test]
+fn an_unread_output_and_a_dead_envoy_cost_no_record_of_the_validator() {
+    let (outside, agent, egress) = (Outside::start(), MockAgent::start(), free_address());
+    let dir = &outside.dir;
+    // A pipe that is open and never read.
+    rustix::fs::mkfifoat(rustix::fs::CWD, dir.path("pipe"), rustix::fs::Mode::RWXU).unwrap();
+    let _reader = std::fs::File::options().read(true).write(true).open(dir.path("pipe")).unwrap();
+    let serve = [
+        "serve",
+        "--listen",
+        "127.0.0.1:0",
+        "--upstream",
+        &agent.url(),
+        "--policy",
+        &outside.policy(json!({})),
+        "--egress-listen",
+        &egress.to_string(),
+    ];
+    let mut proxy = Served::start(&mut dir.logging_to("pipe", &serve));
+    assert_eq!(count_passed(proxy.address, &dir.token("alice", "a2a.get"), 0..3000), 3000);
+    std::thread::sleep(Duration::from_millis(300));
+    assert!(open_tunnel(egress, &outside.target(HOOKS), &[]).is_ok());
+
+    // The only child of the process that this test started.
+    let children =
+        std::fs::read_to_string(format!("/proc/{0}/task/{0}/children", proxy.process.id()))
+            .unwrap();
+    let envoy = rustix::process::Pid::from_raw(children.trim().parse().unwrap()).unwrap();
+    rustix::process::kill_process(envoy, Signal::KILL).unwrap();
+    assert_eq!(proxy.process.wait().code(), Some(2));
+    assert!(dir.stdout(&["ledger", "trace"]).contains("allow egress target=hooks.example.com"));
+    assert_eq!(dir.stdout(&["ledger", "verify"]).matches("unclosed").count(), 1);
+}

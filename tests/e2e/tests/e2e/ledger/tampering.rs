@@ -123,5 +123,29 @@ fn a_tampered_index_or_a_false_pruning_is_caught() {
                      DELETE FROM lines WHERE position < 8192; DELETE FROM checkpoints WHERE size < 8192"#;
         execute(&ledger.database, cut);
         assert_says(&ledger.run(&["verify"]), 1, "not by its retention");
+        assert_says(&ledger.run(&["prune", "--older-than", "1d"]), 2, "tampered with");
     });
+}
+
+#[test]
+fn what_verification_does_not_read_cannot_hide_a_record() {
+    let ledger = Ledger::sqlite();
+    std::fs::copy(a2a_defend_e2e::project("tests/fixtures/ledger-1/ledger.db"), &ledger.database)
+        .unwrap();
+    let all = ledger.stdout(&["trace"]);
+    execute(
+        &ledger.database,
+        r#"DELETE FROM segments; UPDATE state SET frontier = '{"size":99999,"hashes":[]}'"#,
+    );
+    assert_eq!(ledger.stdout(&["trace"]), all);
+
+    execute(
+        &ledger.database,
+        "UPDATE lines SET line = CAST(x'ff' || line AS TEXT) WHERE position = 8190",
+    );
+    let key = ledger.dir.write("key.pem", a2a_defend_e2e::tokens::key(7).to_pem().unwrap().1);
+    assert_eq!(
+        fault(ledger.run(&["verify", "--json", "--key", &key])),
+        json!(["edited", 8190, null])
+    );
 }
