@@ -5,7 +5,9 @@ use crate::export::{FORMAT, Header};
 use crate::index::SegmentIndex;
 use crate::tree::SEGMENT_LINES;
 use anyhow::Result;
+use sqlx::any::AnyRow;
 use sqlx::{Any, AnyConnection, AssertSqlSafe, Row, Transaction, query, query_as, query_scalar};
+use std::borrow::Cow;
 use std::ops::Range;
 
 pub struct Snapshot {
@@ -79,31 +81,54 @@ pub(super) async fn for_each_line(
     const PAGE: usize = 1024;
     let [mut start, end] =
         [positions.start, positions.end].map(|position| position.min(i64::MAX as u64) as i64);
+    loop {
+        let page = query(select_lines(connection, "position >= $1 AND position < $2", "LIMIT $3"));
+        let rows = page.bind(start).bind(end).bind(PAGE as i64).fetch_all(&mut *connection).await?;
+        for row in &rows {
+            let (position, line) = line_of(row)?;
+            if !visit(position, &line)? {
+                return Ok(());
+            }
+            start = position as i64 + 1;
+        }
+        if rows.len() < PAGE {
+            return Ok(());
+        }
+    }
+}
+
+/// Visits scattered lines in order, with one query.
+pub(super) async fn for_each_line_at(
+    connection: &mut AnyConnection,
+    positions: impl Iterator<Item = u64>,
+    mut visit: impl FnMut(u64, &str),
+) -> Result<()> {
+    let list = positions.map(|position| position.to_string()).collect::<Vec<_>>().join(",");
+    let lines = query(select_lines(connection, &format!("position IN ({list})"), ""));
+    for row in lines.persistent(false).fetch_all(connection).await? {
+        let (position, line) = line_of(&row)?;
+        visit(position, &line);
+    }
+    Ok(())
+}
+
+fn select_lines(connection: &AnyConnection, condition: &str, limit: &str) -> AssertSqlSafe<String> {
     // SQLite's text can be made invalid, which is an edit for the verifier to name, not an I/O error.
     let bytes = if connection.backend_name() == "SQLite" {
         "CAST(line AS BLOB)"
     } else {
         "convert_to(line, 'UTF8')"
     };
-    loop {
-        let page = query(AssertSqlSafe(format!(
-            "SELECT position, {bytes} FROM lines WHERE position >= $1 AND position < $2 ORDER BY position LIMIT $3"
-        )));
-        let rows = page.bind(start).bind(end).bind(PAGE as i64).fetch_all(&mut *connection).await?;
-        for row in &rows {
-            let position: i64 = row.try_get(0)?;
-            let bytes: &[u8] = row.try_get(1)?;
-            let line =
-                str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into);
-            if !visit(position as u64, &line)? {
-                return Ok(());
-            }
-            start = position + 1;
-        }
-        if rows.len() < PAGE {
-            return Ok(());
-        }
-    }
+    AssertSqlSafe(format!(
+        "SELECT position, {bytes} FROM lines WHERE {condition} ORDER BY position {limit}"
+    ))
+}
+
+fn line_of(row: &AnyRow) -> Result<(u64, Cow<'_, str>)> {
+    let (position, bytes): (i64, &[u8]) = (row.try_get(0)?, row.try_get(1)?);
+    // The strict check is the faster one.
+    let line = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into);
+    Ok((position as u64, line))
 }
 
 pub(super) fn lines_of(segment: u64) -> Range<u64> {

@@ -1,7 +1,7 @@
 //! Searches the log, from the newest record back.
 
 use super::Snapshot;
-use super::snapshot::{for_each_line, lines_of};
+use super::snapshot::{for_each_line, for_each_line_at, lines_of};
 use crate::index::{bucket_of, find};
 use crate::tree::SEGMENT_LINES;
 use crate::{Key, Query};
@@ -10,6 +10,8 @@ use anyhow::Result;
 use futures_util::TryStreamExt;
 use sqlx::{AnyConnection, query_as, query_scalar};
 use std::collections::BTreeMap;
+
+const LINES_PER_QUERY: usize = 256;
 
 pub struct Match {
     pub position: u64,
@@ -67,33 +69,46 @@ pub(super) async fn search(connection: &mut AnyConnection, query: &Query) -> Res
     };
     let needles: Vec<Vec<String>> = query.keys.iter().map(|(_, values)| written(values)).collect();
     let mut matches = Vec::new();
-    for (segment, offsets) in candidates.into_iter().rev() {
-        let all = lines_of(segment);
-        let one = |offset: u16| all.start + u64::from(offset)..all.start + u64::from(offset) + 1;
-        let ranges =
-            offsets.map_or(vec![all.clone()], |offsets| offsets.into_iter().map(one).collect());
-        let mut in_segment = Vec::new();
-        for range in ranges {
-            for_each_line(connection, range, |position, line| {
-                if needles.iter().all(|any| any.iter().any(|needle| line.contains(needle))) {
-                    let record = Record::parse(line).ok().filter(|record| query.matches(record));
-                    in_segment.extend(record.map(|record| Match {
-                        position,
-                        line: line.to_owned(),
-                        record,
-                    }));
-                }
+    let mut candidates = candidates.into_iter().rev().peekable();
+    while matches.len() < query.limit
+        && let Some((segment, offsets)) = candidates.next()
+    {
+        let mut found = Vec::new();
+        let mut consider = |position, line: &str| {
+            if needles.iter().all(|any| any.iter().any(|needle| line.contains(needle))) {
+                let record = Record::parse(line).ok().filter(|record| query.matches(record));
+                found.extend(record.map(|record| Match {
+                    position,
+                    line: line.to_owned(),
+                    record,
+                }));
+            }
+        };
+        if let Some(offsets) = offsets {
+            // A query costs more than a line, so older segments' lines are read along.
+            let mut positions: Vec<u64> = positions_of(segment, offsets).collect();
+            while positions.len() < LINES_PER_QUERY
+                && let Some((segment, Some(offsets))) =
+                    candidates.next_if(|(_, offsets)| offsets.is_some())
+            {
+                positions.extend(positions_of(segment, offsets));
+            }
+            for_each_line_at(connection, positions.into_iter(), consider).await?;
+        } else {
+            for_each_line(connection, lines_of(segment), |position, line| {
+                consider(position, line);
                 Ok(true)
             })
             .await?;
         }
-        matches.extend(in_segment.into_iter().rev().take(query.limit - matches.len()));
-        if matches.len() >= query.limit {
-            break;
-        }
+        matches.extend(found.into_iter().rev().take(query.limit - matches.len()));
     }
     matches.reverse();
     Ok(matches)
+}
+
+fn positions_of(segment: u64, offsets: Vec<u16>) -> impl Iterator<Item = u64> {
+    offsets.into_iter().map(move |offset| lines_of(segment).start + u64::from(offset))
 }
 
 async fn look_up(
