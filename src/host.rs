@@ -16,8 +16,12 @@ pub trait Host {
     /// A number that differs between runs. It need not be secret.
     fn random(&self) -> u64;
 
-    /// The URI SAN of the verified client certificate.
+    /// The URI SAN of the client certificate that the listener accepted.
     fn peer_identity(&self) -> Option<String>;
+
+    /// Whether that certificate is known to have been validated in this connection's handshake.
+    /// Envoy says no for a resumed session, so this is asked only where the listener accepts any.
+    fn peer_was_validated(&self) -> bool;
 
     /// A claim that Envoy's `jwt_authn` verified and stored under `metadata_key`.
     fn verified_claim(&self, metadata_key: &str, claim: &str) -> Option<String>;
@@ -74,6 +78,10 @@ impl Host for LocalHost {
 
     fn peer_identity(&self) -> Option<String> {
         self.peer_identity.clone()
+    }
+
+    fn peer_was_validated(&self) -> bool {
+        self.peer_identity.is_some()
     }
 
     fn verified_claim(&self, metadata_key: &str, claim: &str) -> Option<String> {

@@ -26,6 +26,7 @@ pub(crate) struct Callers {
     pub token: bool,
     pub trust_domains: Vec<String>,
     pub gateways: Vec<String>,
+    pub listener_accepts_untrusted: bool,
     pub envoy_jwt: Vec<EnvoyJwt>,
     pub jwt: Vec<JwtIssuer>,
 }
@@ -132,7 +133,8 @@ impl Callers {
         else {
             return Identity::Absent(None);
         };
-        if self.gateways.iter().any(|gateway| matches_name(gateway, &peer)) {
+        let is_unverified = self.listener_accepts_untrusted && !host.peer_was_validated();
+        if is_unverified || self.gateways.iter().any(|gateway| matches_name(gateway, &peer)) {
             return Identity::Absent(None);
         }
         match spiffe_trust_domain(&peer)

@@ -68,6 +68,7 @@ sections! {
     Mtls {
         trust_domains: Vec<String>,
         gateways: Vec<String>,
+        listener_accepts_untrusted: bool,
     }
     EnvoyJwt {
         issuer: String,

@@ -58,6 +58,7 @@ pub(super) fn callers(written: Option<&document::Callers>, errors: &mut PolicyEr
                 .ok_or("expected a SPIFFE id, starting with spiffe://")
         });
         callers.gateways = patterns("callers.mtls.gateways", &mtls.gateways, errors);
+        callers.listener_accepts_untrusted = mtls.listener_accepts_untrusted;
     }
     for (index, source) in written.envoy_jwt.iter().enumerate() {
         let path = format!("callers.envoy_jwt[{index}]");

@@ -32,11 +32,12 @@ impl Host for Envoy {
     }
 
     fn peer_identity(&self) -> Option<String> {
-        // A listener that accepts untrusted certificates still reports their names.
-        text_property(vec!["connection", "uri_san_peer_certificate"]).filter(|_| {
-            let valid = hostcalls::get_property(vec!["connection", "peer_certificate_valid"]);
-            !matches!(valid, Ok(Some(flag)) if flag == [0])
-        })
+        text_property(vec!["connection", "uri_san_peer_certificate"])
+    }
+
+    fn peer_was_validated(&self) -> bool {
+        let valid = hostcalls::get_property(vec!["connection", "peer_certificate_valid"]);
+        matches!(valid, Ok(Some(flag)) if flag == [1])
     }
 
     fn verified_claim(&self, metadata_key: &str, claim: &str) -> Option<String> {

@@ -18,6 +18,19 @@ pub struct Identity {
     pub key: KeyPair,
 }
 
+/// Its later connections resume the session of an earlier one.
+pub struct Client(Arc<ClientConfig>);
+
+type TlsConnection = Connection<StreamOwned<ClientConnection, TcpStream>>;
+
+impl Client {
+    pub fn connect(&self, stream: TcpStream, name: &str) -> TlsConnection {
+        let name = name.to_owned().try_into().unwrap();
+        let client = ClientConnection::new(Arc::clone(&self.0), name).unwrap();
+        Connection::over(StreamOwned::new(client, configured(stream)))
+    }
+}
+
 impl Authority {
     pub fn generate() -> Self {
         let mut params = CertificateParams::default();
@@ -48,7 +61,11 @@ impl Authority {
         stream: TcpStream,
         name: &str,
         identity: Option<&Identity>,
-    ) -> Connection<StreamOwned<ClientConnection, TcpStream>> {
+    ) -> TlsConnection {
+        self.client(identity).connect(stream, name)
+    }
+
+    pub fn client(&self, identity: Option<&Identity>) -> Client {
         let mut roots = RootCertStore::empty();
         roots.add(self.0.der().clone()).unwrap();
         let config = ClientConfig::builder_with_provider(default_provider().into())
@@ -61,9 +78,7 @@ impl Authority {
             }
             None => config.with_no_client_auth(),
         };
-        let client =
-            ClientConnection::new(Arc::new(config), name.to_owned().try_into().unwrap()).unwrap();
-        Connection::over(StreamOwned::new(client, configured(stream)))
+        Client(Arc::new(config))
     }
 
     pub fn send(

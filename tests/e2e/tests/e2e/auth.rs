@@ -6,7 +6,9 @@ use a2a_defend_e2e::http::Message;
 use a2a_defend_e2e::proxy::{At, BOTH_WAYS, Guarded, LISTENER, MANAGER};
 use a2a_defend_e2e::tls::{Authority, Identity};
 use a2a_defend_e2e::tokens::{key, merged, now, token};
+use rustls::HandshakeKind;
 use serde_json::{Value, json};
+use std::net::TcpStream;
 
 const IDP: &str = "https://idp.example.com";
 const WORKLOAD: &str = "spiffe://cluster.local/ns/shop/sa/planner";
@@ -163,19 +165,77 @@ fn a_claim_that_envoy_verified_identifies_the_caller() {
     }
 }
 
+fn listener_tls(authority: &Authority) -> Value {
+    let server = authority.issue("localhost");
+    json!({"name": "tls", "typed_config": {
+        "@type": "type.googleapis.com/envoy.extensions.transport_sockets.tls.v3.DownstreamTlsContext",
+        "common_tls_context": {
+            "tls_certificates": [{"certificate_chain": {"inline_string": server.certificate.pem()}, "private_key": {"inline_string": server.key.serialize_pem()}}],
+            "validation_context": {"trusted_ca": {"inline_string": authority.pem()}},
+        },
+    }})
+}
+
+fn guarded_by_mtls(tls: Value, mtls: Value) -> Guarded {
+    let changes = json!({
+        "callers": {"mtls": merged(json!({"trust_domains": ["cluster.local"]}), mtls)},
+        "tokens": {"issuers": [{"name": "ops", "keys": [key(1).public_key().to_jwk()], "subjects_of": ["spiffe://cluster.local"]}]},
+    });
+    Guarded::start_with(true, changes, |config| {
+        config.pointer_mut(LISTENER).unwrap()["filter_chains"][0]["transport_socket"] = tls.clone();
+    })
+}
+
+#[test]
+fn a_resumed_tls_session_keeps_its_identity() {
+    let authority = Authority::generate();
+    let guarded = guarded_by_mtls(listener_tls(&authority), json!({}));
+    let client = authority.client(Some(&authority.issue(WORKLOAD)));
+    for resumes in [false, true] {
+        let received = guarded.passes_by(&with_token_for(WORKLOAD), |request| {
+            let mut connection =
+                client.connect(TcpStream::connect(guarded.envoy.address).unwrap(), "localhost");
+            let reply = connection.exchange(request);
+            let resumed =
+                connection.into_inner().conn.handshake_kind() == Some(HandshakeKind::Resumed);
+            assert_eq!(resumed, resumes);
+            reply
+        });
+        assert_eq!(caller(&received), (Some(WORKLOAD), Some("spiffe://cluster.local")));
+    }
+}
+
+#[test]
+fn an_unverified_certificate_is_no_identity_where_the_listener_lets_it_in() {
+    let authority = Authority::generate();
+    let tls = merged(
+        listener_tls(&authority),
+        json!({"typed_config": {
+            "common_tls_context": {"validation_context": {"trust_chain_verification": "ACCEPT_UNTRUSTED"}},
+            "disable_stateless_session_resumption": true,
+            "disable_stateful_session_resumption": true,
+        }}),
+    );
+    let guarded = guarded_by_mtls(tls, json!({"listener_accepts_untrusted": true}));
+    let [workload, stranger] = [&authority, &Authority::generate()]
+        .map(|issuer| authority.client(Some(&issuer.issue(WORKLOAD))));
+    let good = with_token_for(WORKLOAD);
+    let bad = good.clone().with("x-bad", "1");
+    // The second time, each client would resume if it could.
+    for _ in 0..2 {
+        guarded.refuses_by(&bad, "auth.missing_credentials", At::Headers, &good, |request| {
+            let client = if request.header("x-bad").is_some() { &stranger } else { &workload };
+            let stream = TcpStream::connect(guarded.envoy.address).unwrap();
+            client.connect(stream, "localhost").exchange(request)
+        });
+    }
+}
+
 #[test]
 fn mtls_identifies_workloads_but_never_the_gateway() {
     const GATEWAY: &str = "spiffe://cluster.local/ns/istio-system/sa/gateway";
     let (authority, signer) = (Authority::generate(), Signer::es256());
-    let server = authority.issue("localhost");
-    let tls = json!({"name": "tls", "typed_config": {
-        "@type": "type.googleapis.com/envoy.extensions.transport_sockets.tls.v3.DownstreamTlsContext",
-        "common_tls_context": {
-            "tls_certificates": [{"certificate_chain": {"inline_string": server.certificate.pem()}, "private_key": {"inline_string": server.key.serialize_pem()}}],
-            // Even a listener that lets unverified certificates in must not make them identities.
-            "validation_context": {"trusted_ca": {"inline_string": authority.pem()}, "trust_chain_verification": "ACCEPT_UNTRUSTED"},
-        },
-    }});
+    let tls = listener_tls(&authority);
     let changes = json!({
         "callers": {
             "mtls": {"trust_domains": ["cluster.local"], "gateways": ["spiffe://cluster.local/ns/istio-system/*"]},
@@ -205,7 +265,6 @@ fn mtls_identifies_workloads_but_never_the_gateway() {
                 None,
                 good.clone().with("x-forwarded-client-cert", format!("URI={WORKLOAD}")),
             ),
-            ("auth.missing_credentials", Some(Authority::generate().issue(WORKLOAD)), good.clone()),
             ("auth.missing_credentials", Some(authority.issue(GATEWAY)), with_token_for(GATEWAY)),
             ("auth.untrusted_peer", Some(authority.issue(foreign)), with_token_for(foreign)),
             (
