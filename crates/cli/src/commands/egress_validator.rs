@@ -36,13 +36,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let link = args.ledger.link()?;
     draft.use_ledger(link.is_some())?;
     let policy = compile(draft)?;
-    let recorder = policy
-        .ledger
-        .clone()
-        .zip(link)
-        .map(|(rules, link)| Recorder::new(&policy.agent, rules, &link))
-        .transpose()?;
-    let shipping = recorder.clone().map(|recorder| tokio::spawn(recorder.ship()));
+    let (recorder, shipping) = Recorder::start(&policy, link.as_ref())?.unzip();
     let validator =
         Validator::new(policy, EgressJournal { recorder: recorder.clone(), json: true });
     let validator = Arc::new(validator.map_err(anyhow::Error::from_boxed)?);

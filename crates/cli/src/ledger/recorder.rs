@@ -5,13 +5,14 @@ use crate::output::notice;
 use crate::serve::describe;
 use crate::service_log;
 use a2a_defend::chain::{self, LedgerRules, RECORDS_PATH, Shipper};
-use a2a_defend::{Finding, LocalHost};
+use a2a_defend::{Finding, LocalHost, Policy};
 use a2a_defend_egress::{Delivery, Journal};
 use anyhow::{Result, ensure};
 use reqwest::{Client, StatusCode};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::UNIX_EPOCH;
+use tokio::task::JoinHandle;
 
 /// Prints the validator's decisions, and records them if there is a ledger.
 pub struct EgressJournal {
@@ -42,7 +43,12 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn new(agent: &str, rules: LedgerRules, ledger: &LedgerLink) -> Result<Arc<Self>> {
+    /// Starts shipping, if the policy has a ledger. The task ends once the epoch is closed and shipped.
+    pub fn start(
+        policy: &Policy,
+        ledger: Option<&LedgerLink>,
+    ) -> Result<Option<(Arc<Self>, JoinHandle<()>)>> {
+        let Some((rules, ledger)) = policy.ledger.clone().zip(ledger) else { return Ok(None) };
         let client = ledger.client()?;
         let (client, origin) = match &ledger.address {
             ServiceAddress::Unix(socket) => {
@@ -53,14 +59,15 @@ impl Recorder {
             }
         };
         let (client, url) = (client.build()?, origin + RECORDS_PATH);
-        Ok(Arc::new(Self {
-            agent: agent.to_owned(),
+        let recorder = Arc::new(Self {
+            agent: policy.agent.clone(),
             rules,
             slots: LocalHost::default(),
             client,
             url,
             is_closing: false.into(),
-        }))
+        });
+        Ok(Some((Arc::clone(&recorder), tokio::spawn(recorder.ship()))))
     }
 
     fn host(&self) -> LocalHost {
@@ -80,8 +87,7 @@ impl Recorder {
         self.is_closing.store(true, Ordering::SeqCst);
     }
 
-    /// Completes when the epoch has been closed and shipped.
-    pub async fn ship(self: Arc<Self>) {
+    async fn ship(self: Arc<Self>) {
         let (mut shipper, mut is_failing) = (Shipper::default(), false);
         while !shipper.is_finished(&self.host()) {
             if self.is_closing.load(Ordering::SeqCst) {

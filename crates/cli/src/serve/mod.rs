@@ -171,12 +171,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 
 /// It runs until the process ends, and so outlasts Envoy, its only client.
 fn start_validator(policy: &Policy, ledger: &LedgerLink, socket: &Path, json: bool) -> Result<()> {
-    let recorder = policy
-        .ledger
-        .clone()
-        .map(|rules| Recorder::new(&policy.agent, rules, ledger))
-        .transpose()?;
-    recorder.clone().map(|recorder| tokio::spawn(recorder.ship()));
+    let recorder = Recorder::start(policy, Some(ledger))?.map(|(recorder, _)| recorder);
     let validator = Validator::new(policy.clone(), EgressJournal { recorder, json })
         .map_err(anyhow::Error::from_boxed)?;
     let listener = Listener::Unix(UnixListener::bind(socket)?);
