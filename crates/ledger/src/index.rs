@@ -6,7 +6,7 @@
 use a2a_defend::chain::Record;
 use std::borrow::Cow;
 
-const BUCKETS: u32 = 64;
+pub const BUCKETS: u32 = 64;
 /// A key with more records than this in a segment is listed without them.
 const MAX_OFFSETS: usize = 64;
 

@@ -14,10 +14,13 @@ pub use snapshot::Snapshot;
 
 use crate::Signer;
 use anyhow::{Context, Result, bail, ensure};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use sqlx::any::AnyPoolOptions;
 use sqlx::{AnyPool, Executor};
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
+
+const ESCAPED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/');
 
 pub struct Store {
     pool: AnyPool,
@@ -56,16 +59,7 @@ impl Store {
                     "there is no ledger at {database}"
                 );
                 let path = std::path::absolute(database)?.to_string_lossy().into_owned();
-                let escaped: String = path
-                    .bytes()
-                    .map(|b| {
-                        if b.is_ascii_alphanumeric() || b == b'/' {
-                            char::from(b).into()
-                        } else {
-                            format!("%{b:02X}")
-                        }
-                    })
-                    .collect();
+                let escaped = utf8_percent_encode(&path, ESCAPED_IN_PATH);
                 (format!("sqlite://{escaped}?mode={sqlite_mode}"), database, false)
             }
         };

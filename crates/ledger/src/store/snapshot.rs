@@ -2,7 +2,7 @@
 
 use super::Store;
 use crate::export::{FORMAT, Header};
-use crate::index::SegmentIndex;
+use crate::index::{BUCKETS, SegmentIndex};
 use crate::tree::SEGMENT_LINES;
 use anyhow::Result;
 use sqlx::any::AnyRow;
@@ -60,10 +60,11 @@ impl Snapshot {
                 .fetch_optional(&mut *self.transaction)
                 .await?;
         let stored: Vec<(i64, Vec<u8>)> = query_as(
-            "WITH RECURSIVE buckets(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM buckets WHERE n < 63)
+            "WITH RECURSIVE buckets(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM buckets WHERE n + 1 < $2)
              SELECT bucket, entries FROM segment_keys WHERE segment = $1 AND bucket IN (SELECT n FROM buckets) ORDER BY bucket",
         )
         .bind(segment as i64)
+        .bind(i64::from(BUCKETS))
         .fetch_all(&mut *self.transaction)
         .await?;
         let (first, last) = expected.span.unwrap_or_default();
