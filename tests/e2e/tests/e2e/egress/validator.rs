@@ -88,6 +88,8 @@ fn envoy_checks_the_pinned_address_itself() {
             config.to_string().replace("ext_authz:address", "ext_authz:absent").parse().unwrap()
     });
     assert_eq!(unpinned.deliver(Way::Plain, HOOKS, &[]).unwrap_err(), "egress.pin_rejected");
+    assert!(unpinned.outside.receiver.received().is_empty());
+    egress.delivers(Way::Plain, HOOKS);
 }
 
 #[test]
@@ -109,6 +111,8 @@ fn it_reports_reloads_and_stops_gracefully() {
     validator.process.signal(Signal::HUP);
     validator.process.wait_until(|process| process.stderr().contains("reloaded").then_some(()));
     assert_eq!(egress.deliver(Way::Connect, HOOKS, &[]).unwrap_err(), "webhook.host_not_listed");
+    // Only the two twins from before the reload.
+    assert_eq!(outside.receiver.received().len(), 2);
 
     let metrics = get("/metrics").text();
     for line in [
