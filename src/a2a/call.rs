@@ -4,6 +4,7 @@ use crate::json::Location;
 use crate::verdict::named_enum;
 use crate::{Code, Finding};
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 
 named_enum! {
     /// What a request does.
@@ -78,8 +79,14 @@ pub struct NamedUrl {
 
 /// Sees every string and free-form key of a body as it is read, so that none has to be kept.
 pub trait TextSink {
-    /// Takes one string, unescaped.
+    /// Takes content, unescaped: a text part, a file name, or a string or key of free-form data.
     fn text(&mut self, text: &str, at: &Location<'_>);
+
+    /// Takes a string that is not content, such as an id, a URL or a file's bytes.
+    fn opaque(&mut self, text: &str, at: &Location<'_>);
+
+    /// Takes the keys of one free-form object, in the order in which they were sent.
+    fn key_order(&mut self, keys: &[Cow<'_, str>]);
 }
 
 /// One A2A call. It holds every id and URL that any version of the protocol would find.

@@ -104,6 +104,11 @@ impl<'a, 'de> Reader<'a, 'de> {
         /// Up to here, comparing all pairs beats sorting.
         const FEW: usize = 12;
         let keys = self.keys.get_mut(start..).unwrap_or_default();
+        if keys.len() < 2 {
+            self.keys.truncate(start);
+            return Ok(());
+        }
+        self.texts.key_order(keys);
         let repeated = if keys.len() <= FEW {
             let repeats =
                 |(i, key): &(usize, &Cow<'_, str>)| keys.iter().take(*i).any(|k| k == *key);
@@ -204,7 +209,8 @@ impl Node<'_, '_, '_> {
             reader.breach(at, fault);
         }
         rules::take_text(reader.call, reader.scope, role, text, at).map_err(|f| reader.fail(f))?;
-        let counts_when_empty = matches!(role, Role::Plain | Role::Base64 | Role::FileUrl);
+        let counts_when_empty =
+            matches!(role, Role::Plain | Role::Opaque | Role::Base64 | Role::FileUrl);
         Ok(if text.is_empty() && !counts_when_empty { Found::Empty } else { Found::Value })
     }
 }
@@ -240,7 +246,10 @@ impl<'de> Visitor<'de> for Node<'_, '_, 'de> {
     }
 
     fn visit_str<E: Error>(self, text: &str) -> Result<Found, E> {
-        self.reader.texts.text(text, self.at);
+        match self.shape {
+            Shape::Any | Shape::Text(Role::Plain) => self.reader.texts.text(text, self.at),
+            _ => self.reader.texts.opaque(text, self.at),
+        }
         match self.shape {
             Shape::Any => {}
             Shape::Text(role) => return self.text(*role, text),

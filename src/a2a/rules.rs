@@ -18,7 +18,7 @@ pub(super) fn take_text(
         call.urls.push(NamedUrl { purpose, value: text.to_owned(), location: at.to_string() });
     };
     match role {
-        Role::Plain | Role::Name | Role::Base64 | Role::HeaderValue => {}
+        Role::Plain | Role::Opaque | Role::Name | Role::Base64 | Role::HeaderValue => {}
         Role::WebhookUrl => take_url(UrlUse::Webhook),
         Role::FileUrl => take_url(UrlUse::File),
         Role::Tenant | Role::TenantHint => {

@@ -63,7 +63,7 @@ macro_rules! object {
     }};
 }
 
-const TEXTS: Shape = List(&Text(Plain));
+const TEXTS: Shape = List(&Text(Opaque));
 const WEBHOOK: Shape = Shape::Object(&PUSH_CONFIG);
 pub(super) const PARTS: Shape = List(&Shape::Object(&PART));
 
@@ -108,9 +108,9 @@ pub(super) static REQUEST: Object = object! {
 
         "historyLength" | "history_length": Integer, ALL.operations(&[GetTask, ListTasks]);
         "pageSize" | "page_size": Integer, PAGED;
-        "pageToken" | "page_token": Text(Plain), PAGED;
+        "pageToken" | "page_token": Text(Opaque), PAGED;
         "status": Enum(TASK_STATES, 0..9), LIST.dialects(&[V1]);
-        "statusTimestampAfter" | "status_timestamp_after": Text(Plain), LIST;
+        "statusTimestampAfter" | "status_timestamp_after": Text(Opaque), LIST;
         "includeArtifacts" | "include_artifacts": Bool, LIST;
 
         "message" | "request": Foreign, ALL;
@@ -171,7 +171,7 @@ static PART: Object = object! {
         "raw": Text(Base64), ALL;
         "file": Shape::Object(&FILE), ALL;
         "filename": Text(Plain), ALL;
-        "mediaType" | "media_type": Text(Plain), ALL;
+        "mediaType" | "media_type": Text(Opaque), ALL;
         "metadata": Struct, ALL;
     }
     needs {
@@ -194,9 +194,9 @@ static FILE: Object = object! {
     fields {
         "uri": Text(FileUrl), ALL;
         "fileWithUri" | "file_with_uri": Text(FileUrl), ALL;
-        "bytes": Text(Plain), ALL;
+        "bytes": Text(Opaque), ALL;
         "fileWithBytes" | "file_with_bytes": Text(Base64), ALL;
-        "mimeType" | "mime_type": Text(Plain), ALL;
+        "mimeType" | "mime_type": Text(Opaque), ALL;
         "name": Text(Plain), ALL;
     }
     needs {

@@ -64,6 +64,8 @@ impl Scope {
 pub(super) enum Role {
     /// Content; present even when empty.
     Plain,
+    /// Not content, and held to no format; present even when empty.
+    Opaque,
     /// Absent when empty.
     Name,
     Base64,

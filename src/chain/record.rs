@@ -99,6 +99,9 @@ pub struct Entry<'a> {
     /// The digest of the body, if one was read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub body: Option<Digest>,
+    /// The collusion score of the principal and the agent, if this message raised it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub score: Option<u32>,
     /// In a marker, the verdicts that got no record since the last one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skipped: Option<Skipped>,
@@ -123,6 +126,7 @@ impl<'a> Entry<'a> {
             decision: None,
             codes: Vec::new(),
             body: None,
+            score: None,
             skipped: None,
         }
     }

@@ -3,5 +3,6 @@
 pub mod auth;
 pub mod card;
 pub mod collusion;
+pub mod ownership;
 pub mod token;
 pub mod webhook;

@@ -64,6 +64,17 @@ impl Exchange {
         }
     }
 
+    pub(super) fn check_grant(&self, guard: &Guard, verdict: &mut Verdict) {
+        if let Some(token) = &self.token {
+            verdict.check(token.check_grant(&guard.policy.agent, &self.call));
+        }
+    }
+
+    /// Whether the caller may reach the tasks of others.
+    pub(super) fn administers_tasks(&self) -> bool {
+        self.token.as_ref().is_some_and(|token| token.actions.administer_tasks())
+    }
+
     /// Takes our credentials out of the request, and puts the verified caller in.
     pub(super) fn identity_edits(
         &self,

@@ -15,6 +15,7 @@ use crate::a2a::{Binding, Call, Refusal};
 use crate::chain::{self, Appended, Direction, Entry};
 use crate::checks::auth::Principal;
 use crate::checks::card::{Origin, Provider};
+use crate::checks::collusion::Turn;
 use crate::checks::token::VerifiedToken;
 use crate::digest::Digest;
 use crate::{Guard, Host, Verdict};
@@ -69,6 +70,7 @@ impl Exchange {
             decision: Some(verdict.decision()),
             codes: verdict.findings().iter().map(|finding| finding.code.name().into()).collect(),
             body,
+            score: verdict.pair_score,
             ..Entry::new(host.now(), &guard.policy.agent, direction)
         };
         let Appended { line, fault } = chain::append(&entry, guard.policy.ledger.as_ref(), host);
@@ -81,6 +83,11 @@ impl Exchange {
             serde_json::to_string(&Entry { decision: Some(verdict.decision()), codes, ..entry })
                 .unwrap_or(line);
         Outcome { direction, verdict, record }
+    }
+
+    fn turn<'a>(&'a self, guard: &'a Guard, direction: Direction) -> Turn<'a> {
+        let (principal, operation) = (self.principal.as_deref(), self.call.operation);
+        Turn { agent: &guard.policy.agent, principal, direction, operation }
     }
 
     fn refusal(&self, verdict: &Verdict) -> Option<Refusal> {

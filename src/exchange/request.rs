@@ -199,7 +199,7 @@ impl Exchange {
             self.check_grant(guard, verdict);
         }
         webhook::check(&self.call, policy, verdict);
-        verdict.extend(scanner.findings());
+        policy.collusion.judge(scanner, &self.turn(guard, Direction::Request), host, verdict);
         // A stream can stay open for hours; only the ids are needed from here on.
         self.call = Call {
             urls: Vec::new(),
@@ -207,12 +207,6 @@ impl Exchange {
             ..std::mem::take(&mut self.call)
         };
         self.decide(guard, host, pending, Some(body).filter(|body| !body.is_empty()))
-    }
-
-    fn check_grant(&self, guard: &Guard, verdict: &mut Verdict) {
-        if let Some(token) = &self.token {
-            verdict.check(token.check_grant(&guard.policy.agent, &self.call));
-        }
     }
 
     /// A single-use token is spent only on a call that goes through.

@@ -5,6 +5,7 @@ use super::document::{self, Document};
 use super::{Egress, JSONRPC_PATHS, Limits, Policy, PolicyErrors, REST_PREFIXES, egress, identity};
 use crate::a2a::Endpoints;
 use crate::chain::LedgerRules;
+use crate::checks::ownership::Ownership;
 use crate::checks::webhook::{FILE_SCHEMES, FileRules};
 use crate::net::{Destinations, split_scheme};
 use crate::verdict::{Mode, Modes, Phase};
@@ -52,6 +53,10 @@ pub(super) fn policy(document: Document, errors: &mut PolicyErrors) -> Policy {
         files: file_rules(files, &egress, errors),
         egress,
         cards: super::cards::compile(cards, errors),
+        collusion: super::collusion::compile(&document.collusion, errors),
+        ownership: (document.tasks.ownership.as_ref())
+            .and_then(|text| errors.check("tasks.ownership", one_of(Ownership::ALL, text)))
+            .unwrap_or(Ownership::Enforce),
         is_outbound,
         limits: limits(&document.limits, errors),
         holds_headers: document.envoy.holds_headers,
@@ -187,6 +192,12 @@ fn limits(written: &document::Limits, errors: &mut PolicyErrors) -> Limits {
     // A Wasm VM has 1 GiB, and serde_json stops at 128 levels.
     Limits {
         max_body_bytes: limit("max_body_bytes", written.max_body_bytes, 16 << 20, 1024..=64 << 20),
+        max_reply_bytes: limit(
+            "max_reply_bytes",
+            written.max_reply_bytes,
+            64 << 20,
+            1024..=128 << 20,
+        ),
         max_depth: limit("max_depth", written.max_depth, 64, 8..=120),
         max_card_bytes: limit("max_card_bytes", written.max_card_bytes, 1 << 20, 1024..=4 << 20),
     }

@@ -49,6 +49,8 @@ sections! {
         webhooks: Webhooks,
         files: Files,
         cards: Cards,
+        collusion: Collusion,
+        tasks: Tasks,
         limits: Limits,
         egress: Egress,
         ledger: Option<Ledger>,
@@ -120,8 +122,19 @@ sections! {
         path: Option<String>,
         keys: Vec<Value>,
     }
+    Collusion {
+        quarantine: Option<Quarantine>,
+    }
+    Quarantine {
+        score: Option<usize>,
+        seconds: Option<usize>,
+    }
+    Tasks {
+        ownership: Option<String>,
+    }
     Limits {
         max_body_bytes: Option<usize>,
+        max_reply_bytes: Option<usize>,
         max_depth: Option<usize>,
         max_card_bytes: Option<usize>,
     }
@@ -174,7 +187,7 @@ fn fill_blanks(value: &mut Value) {
         Value::Array(items) => items.iter_mut().for_each(fill_blanks),
         Value::Object(members) => members.retain(|key, member| {
             match (key.as_str(), &*member) {
-                ("callers" | "mtls" | "ledger", Value::Null) => *member = json!({}),
+                ("callers" | "mtls" | "ledger" | "quarantine", Value::Null) => *member = json!({}),
                 ("keys" | "subjects" | "agents", Value::Null) => *member = json!([]),
                 _ => fill_blanks(member),
             }

@@ -1,6 +1,7 @@
 //! The policy: one JSON document, checked whole before any of it is used.
 
 mod cards;
+mod collusion;
 mod compile;
 mod document;
 mod egress;
@@ -13,6 +14,8 @@ pub use errors::{PolicyError, PolicyErrors};
 use crate::a2a::Endpoints;
 use crate::checks::auth::Callers;
 use crate::checks::card::CardRules;
+use crate::checks::collusion::CollusionRules;
+use crate::checks::ownership::Ownership;
 use crate::checks::token::TokenRules;
 use crate::checks::webhook::FileRules;
 use crate::json;
@@ -48,6 +51,10 @@ pub struct Policy {
     pub ledger: Option<crate::chain::LedgerRules>,
     /// Which cards may reach clients.
     pub cards: CardRules,
+    /// What follows from evidence of covert channels.
+    pub collusion: CollusionRules,
+    /// Whether tasks belong to their callers.
+    pub ownership: Ownership,
     /// Bounds on what is read.
     pub limits: Limits,
     /// Whether Envoy's plugin configuration sets `allow_on_headers_stop_iteration`.
@@ -62,6 +69,8 @@ pub struct Policy {
 pub struct Limits {
     /// The largest request body.
     pub max_body_bytes: usize,
+    /// The largest reply, or event of a stream.
+    pub max_reply_bytes: usize,
     /// The deepest nesting of objects and arrays.
     pub max_depth: usize,
     /// The largest Agent Card.

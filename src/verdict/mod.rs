@@ -173,12 +173,14 @@ impl Serialize for Finding {
 pub struct Verdict {
     modes: Modes,
     findings: Vec<Finding>,
+    /// The collusion score of the caller and the agent, if this message raised it.
+    pub pair_score: Option<u32>,
 }
 
 impl Verdict {
     /// A verdict with no findings yet.
     pub fn new(modes: Modes) -> Self {
-        Self { modes, findings: Vec::new() }
+        Self { modes, findings: Vec::new(), pair_score: None }
     }
 
     /// Adds a finding. Only the first of each code is kept, which bounds a verdict's size.

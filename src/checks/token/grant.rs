@@ -40,6 +40,10 @@ impl Actions {
         Self::NAMES.iter().find(|(known, _)| *known == name).map(|&(_, actions)| actions)
     }
 
+    pub(crate) fn administer_tasks(self) -> bool {
+        self.0 & Self::ADMIN_TASKS.0 != 0
+    }
+
     pub(super) fn names() -> String {
         Self::NAMES.iter().map(|&(name, _)| name).collect::<Vec<_>>().join(", ")
     }

@@ -112,7 +112,7 @@ pub(crate) struct VerifiedToken {
     pub once: bool,
     issuer: Arc<Issuer>,
     resource: Resource,
-    actions: Actions,
+    pub actions: Actions,
     validity: Validity,
     /// The `exp` claim. The validity can end sooner, with the key, but a new policy can undo that.
     signed_expiry: u64,
