@@ -29,13 +29,15 @@ impl Guard {
         &self.policy
     }
 
-    /// Judges and records a whole request, exactly as the filter would.
+    /// Judges and records a whole request as the filter would, except for who owns its task: that
+    /// is learnt from replies, which take an [`Exchange`].
     pub fn inspect(&self, request: &Request, host: &impl Host) -> Verdict {
-        let (mut exchange, body) = (Exchange::default(), request.body.as_slice());
-        let at_headers =
+        let (mut exchange, body) = (Exchange::offline(), request.body.as_slice());
+        let mut at_headers =
             exchange.on_request_headers(self, host, &request.headers(), body.is_empty());
-        let outcome = (at_headers.outcome)
-            .or_else(|| exchange.on_request_body(self, host, body.len(), true, || body).outcome);
+        let outcome = at_headers.outcomes.pop().or_else(|| {
+            exchange.on_request_body(self, host, body.len(), true, || body).outcomes.pop()
+        });
         outcome.map_or_else(|| Verdict::new(self.policy.modes), |outcome| outcome.verdict)
     }
 }

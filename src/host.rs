@@ -8,6 +8,11 @@ use std::time::{Duration, SystemTime};
 /// How often a compare-and-swap is retried. Each failure means that another worker succeeded.
 pub(crate) const SWAP_ATTEMPTS: usize = 1000;
 
+/// The name of one of a fixed set of slots. `format!` would cost as much as the look-up.
+pub(crate) fn numbered_slot(prefix: &str, number: u64) -> String {
+    [prefix, itoa::Buffer::new().format(number)].concat()
+}
+
 /// The environment of one exchange.
 pub trait Host {
     /// Time since the Unix epoch.

@@ -23,11 +23,16 @@ pub fn parse(bytes: &[u8]) -> serde_json::Result<Value> {
     serde_json::from_slice(without_bom(bytes)).map(|Unique(value)| value)
 }
 
+/// Like [`parse`], from another format.
+pub(crate) fn read_unique<'de, D: Deserializer<'de>>(document: D) -> Result<Value, D::Error> {
+    document.deserialize_any(UniqueVisitor)
+}
+
 struct Unique(Value);
 
 impl<'de> Deserialize<'de> for Unique {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(UniqueVisitor).map(Unique)
+        read_unique(deserializer).map(Unique)
     }
 }
 

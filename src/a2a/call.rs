@@ -43,6 +43,15 @@ impl Operation {
     pub fn needs_body(self) -> bool {
         matches!(self, Self::Send | Self::Stream | Self::SetWebhook)
     }
+
+    /// Whether it acts on one task, which the request has to name.
+    pub fn names_task(self) -> bool {
+        use Operation::*;
+        matches!(
+            self,
+            GetTask | Cancel | Subscribe | SetWebhook | GetWebhook | ListWebhooks | DeleteWebhook
+        )
+    }
 }
 
 /// How a call travels.
@@ -136,10 +145,11 @@ pub(super) fn agree(slot: &mut Option<String>, id: &str, at: &Location<'_>) -> R
 }
 
 /// Ids are kept for as long as a stream stays open.
+pub(crate) const MAX_ID_BYTES: usize = 2048;
+
 pub(super) fn check_id(id: &str, at: &Location<'_>) -> Result<(), Finding> {
-    const MAX_BYTES: usize = 2048;
     match id.len() {
-        0..=MAX_BYTES => Ok(()),
-        _ => Err(Code::IdTooLong.because(format!("{at} has an id of over {MAX_BYTES} bytes"))),
+        0..=MAX_ID_BYTES => Ok(()),
+        _ => Err(Code::IdTooLong.because(format!("{at} has an id of over {MAX_ID_BYTES} bytes"))),
     }
 }

@@ -1,5 +1,6 @@
 //! The request headers that decide how a request is read.
 
+use super::Binding;
 use crate::{Code, Finding};
 
 /// A header: its name in lower case, and its value, which need not be UTF-8.
@@ -46,6 +47,8 @@ pub(crate) struct Head<'a> {
     pub content_length: Option<u64>,
     pub asks_cors: bool,
     pub has_origin: bool,
+    /// Whether `grpc-encoding` names a codec. Each message says if it uses that.
+    pub names_grpc_codec: bool,
     content_type: Option<&'a [u8]>,
     encoded: bool,
     ambiguous: Option<&'a str>,
@@ -65,6 +68,7 @@ impl<'a> Head<'a> {
                 "content-length" => {
                     head.content_length = str::from_utf8(value).ok().and_then(|n| n.parse().ok());
                 }
+                "grpc-encoding" => head.names_grpc_codec |= !is_identity(value),
                 "origin" => head.has_origin = true,
                 "access-control-request-method" => head.asks_cors = true,
                 // What follows an upgrade is not HTTP, and could not be checked.
@@ -99,7 +103,7 @@ impl<'a> Head<'a> {
     }
 
     /// Checks that the agent will decode the body as we do.
-    pub fn check_media(&self) -> Result<(), Finding> {
+    pub fn check_media(&self, binding: Binding) -> Result<(), Finding> {
         if self.encoded {
             return Err(Code::EncodedBody.because("the body has a content encoding"));
         }
@@ -108,9 +112,12 @@ impl<'a> Head<'a> {
         let is_any = |piece: &[u8], known: &[&str]| {
             known.iter().any(|known| piece.eq_ignore_ascii_case(known.as_bytes()))
         };
-        if !is_any(pieces.next().unwrap_or_default(), &["application/json", "application/a2a+json"])
-        {
-            return Err(Code::MediaType.because("the content type is not JSON"));
+        let (types, fault) = match binding {
+            Binding::Grpc => (["application/grpc", "application/grpc+proto"], "gRPC with protobuf"),
+            _ => (["application/json", "application/a2a+json"], "JSON"),
+        };
+        if !is_any(pieces.next().unwrap_or_default(), &types) {
+            return Err(Code::MediaType.because(format!("the content type is not {fault}")));
         }
         // Parsers split quoted and repeated parameters differently, so only plain ones pass.
         let harmless = |parameter: &[u8]| {

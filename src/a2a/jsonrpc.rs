@@ -34,15 +34,25 @@ const METHODS: &[(Operation, &str, &str)] = &[
 
 const MEMBERS: [&str; 4] = ["jsonrpc", "id", "method", "params"];
 
-/// Reads a JSON-RPC request into the reader's call.
-pub(crate) fn read_body<'de>(body: &'de [u8], reader: &mut Reader<'_, 'de>) -> Result<(), Finding> {
-    reader::read_document(body, reader, |reader, json| json.deserialize_map(Envelope(reader)))
+/// Reads a JSON-RPC request into the reader's call, and keeps its `id` for an error to echo.
+pub(crate) fn read_body<'de>(
+    body: &'de [u8],
+    reader: &mut Reader<'_, 'de>,
+    id: &mut Option<Box<RawValue>>,
+) -> Result<(), Finding> {
+    let read =
+        reader::read_document(body, reader, |reader, json| json.deserialize_map(Envelope(reader)));
+    *id = reader.request_id.map_or_else(|| request_id(body), echo);
+    read
 }
 
-/// The `id` of a request, for an error to echo. It takes a pass of its own, because the first one
-/// may have stopped short of it; only refusals and card requests pay for that.
-pub(crate) fn request_id(body: &[u8]) -> Option<Box<RawValue>> {
+fn echo(id: &RawValue) -> Option<Box<RawValue>> {
     const MAX_ECHO_BYTES: usize = 1024;
+    (is_id(id) && id.get().len() <= MAX_ECHO_BYTES).then(|| id.to_owned())
+}
+
+/// The `id` of a request that was not read, or not that far.
+pub(crate) fn request_id(body: &[u8]) -> Option<Box<RawValue>> {
     #[derive(serde::Deserialize)]
     struct WithId<'a> {
         #[serde(borrow)]
@@ -50,7 +60,7 @@ pub(crate) fn request_id(body: &[u8]) -> Option<Box<RawValue>> {
     }
     let body = without_bom(body).trim_ascii_start();
     let WithId { id } = body.starts_with(b"{").then(|| serde_json::from_slice(body).ok())??;
-    (is_id(id) && id.get().len() <= MAX_ECHO_BYTES).then(|| id.to_owned())
+    echo(id)
 }
 
 /// The operation of a request that is not otherwise inspected.
@@ -128,6 +138,7 @@ impl<'de> Visitor<'de> for Envelope<'_, '_, 'de> {
                     if !is_id(id) {
                         return Err(self.malformed("id is not a string or a number"));
                     }
+                    self.0.request_id = Some(id);
                     // The agent reads it, so it is text like any other.
                     self.0.value(id, &Shape::Any, at, 1).map_err(A::Error::custom)?;
                 }

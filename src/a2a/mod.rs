@@ -1,24 +1,35 @@
-//! From HTTP to one typed [`Call`], for JSON-RPC and REST in A2A 1.0 and 0.3; and from a finding
-//! back to an error in the caller's binding.
+//! From HTTP to one typed [`Call`] or reply, for JSON-RPC, REST and gRPC in A2A 1.0 and 0.3; and from
+//! a finding back to an error in the caller's binding.
 
 mod call;
+mod events;
+pub mod grpc;
 mod head;
 pub(crate) mod jsonrpc;
 mod path;
+mod protobuf;
 mod reader;
 mod refusal;
+mod reply;
+mod reply_head;
 pub(crate) mod rest;
 mod route;
 mod rules;
 mod schema;
 mod shape;
+mod sse;
+pub(crate) mod task_list;
 
+pub(crate) use call::MAX_ID_BYTES;
 pub use call::{Binding, Call, NamedUrl, Operation, TextSink, UrlUse};
+pub(crate) use events::{Events, grpc_reply};
 pub use head::{CALLER, CALLER_ISSUER, CAPABILITY, Header, is_reserved_header};
 pub(crate) use head::{Head, bearer, header, is_identity};
 pub(crate) use path::loose as loose_path;
 pub(crate) use reader::Reader;
 pub use refusal::{REASON, Refusal};
+pub(crate) use reply::Reply;
+pub(crate) use reply_head::ReplyHead;
 pub use route::Endpoints;
 pub(crate) use route::{Route, remote_card_request};
 pub(crate) use shape::Dialect;

@@ -1,10 +1,11 @@
 //! One pass over a JSON body, led by the schema. It builds no tree and copies only ids and URLs.
 
 use super::shape::{Fields, Object, Role, Scope, Shape, duplicate};
-use super::{Call, TextSink, rules, schema};
+use super::{Binding, Call, TextSink, rules, schema};
 use crate::json::{Location, without_bom};
 use crate::{Code, Finding, Verdict};
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+use serde_json::value::RawValue;
 use std::borrow::Cow;
 use std::fmt;
 
@@ -22,6 +23,8 @@ pub(crate) struct Reader<'a, 'de> {
     /// Why the pass stopped; serde's errors cannot carry it.
     failure: Option<Finding>,
     breaks_schema: bool,
+    /// The JSON-RPC id, once the pass has met it.
+    pub(super) request_id: Option<&'de RawValue>,
 }
 
 /// Decodes `body` and has `read` consume its one JSON value.
@@ -39,7 +42,7 @@ pub(super) fn read_document<'a, 'de>(
     }
     let mut json = Json::from_str(text);
     read(reader, &mut json).and_then(|()| json.end()).map_err(|error| {
-        reader.failure.take().unwrap_or_else(|| Code::InvalidJson.because(error.to_string()))
+        reader.take_failure().unwrap_or_else(|| Code::InvalidJson.because(error.to_string()))
     })
 }
 
@@ -62,7 +65,17 @@ impl<'a, 'de> Reader<'a, 'de> {
         max_depth: usize,
     ) -> Self {
         let (scope, keys) = (Scope::ALL, Vec::new());
-        Self { call, scope, verdict, texts, max_depth, keys, failure: None, breaks_schema: false }
+        Self {
+            call,
+            scope,
+            verdict,
+            texts,
+            max_depth,
+            keys,
+            failure: None,
+            breaks_schema: false,
+            request_id: None,
+        }
     }
 
     /// Reads a value that lies within `depth` containers.
@@ -81,6 +94,10 @@ impl<'a, 'de> Reader<'a, 'de> {
     pub(super) fn fail<E: Error>(&mut self, finding: Finding) -> E {
         self.failure = Some(finding);
         E::custom("refused")
+    }
+
+    pub(super) fn take_failure(&mut self) -> Option<Finding> {
+        self.failure.take()
     }
 
     /// Notes a breach that hides nothing from the other phases, so that the pass goes on.
@@ -108,7 +125,10 @@ impl<'a, 'de> Reader<'a, 'de> {
             self.keys.truncate(start);
             return Ok(());
         }
-        self.texts.key_order(keys);
+        // A protobuf map has no order that its sender chose.
+        if !Scope::ALL.binding(Binding::Grpc).covers(self.scope) {
+            self.texts.key_order(keys);
+        }
         let repeated = if keys.len() <= FEW {
             let repeats =
                 |(i, key): &(usize, &Cow<'_, str>)| keys.iter().take(*i).any(|k| k == *key);
@@ -262,6 +282,11 @@ impl<'de> Visitor<'de> for Node<'_, '_, 'de> {
             Shape::Kind => return Ok(Found::Kind(schema::content_named(text, self.reader.scope))),
             _ => return Err(self.wrong_type()),
         }
+        Ok(Found::Value)
+    }
+
+    /// Only protobuf has bytes, and only for a file.
+    fn visit_bytes<E>(self, _: &[u8]) -> Result<Found, E> {
         Ok(Found::Value)
     }
 

@@ -1,6 +1,6 @@
 //! What a method and path ask for.
 
-use super::{Call, Dialect, Head, Operation, path, rest};
+use super::{Call, Dialect, Head, Operation, grpc, path, rest};
 use crate::{Code, Finding};
 
 const CARD_PATHS: [&str; 2] = ["/.well-known/agent-card.json", "/.well-known/agent.json"];
@@ -19,6 +19,7 @@ pub(crate) enum Route {
     PublicCard,
     JsonRpc,
     Rest(Call, Dialect),
+    Grpc(&'static grpc::Method),
 }
 
 impl Endpoints {
@@ -42,8 +43,10 @@ impl Endpoints {
     }
 
     pub(crate) fn route(&self, head: &Head<'_>) -> Result<Route, Finding> {
-        if head.is_grpc() && head.method == b"POST" {
-            return Err(Code::GrpcUnsupported.because("gRPC is not inspected"));
+        if head.method == b"POST"
+            && let Some(method) = grpc::Method::at(head.target)
+        {
+            return Ok(Route::Grpc(method));
         }
         let (path, query) = path::split(head.target)?;
         match head.method {
@@ -64,6 +67,9 @@ impl Endpoints {
         }
         if self.is_open(head.method, path) {
             return Ok(Route::Open);
+        }
+        if head.is_grpc() {
+            return Err(Code::UnknownMethod.because("the method is not one of A2A's"));
         }
         Err(Code::UnknownPath.because("no A2A operation has this method and path"))
     }

@@ -14,7 +14,8 @@ const ALL: Scope = Scope::ALL;
 const ONLY_V1: Scope = ALL.dialects(&[V1]);
 const ONLY_RPC03: Scope = ALL.dialects(&[Rpc03]);
 const ONLY_REST03: Scope = ALL.dialects(&[Rest03]);
-const RPC: Scope = ALL.binding(Binding::JsonRpc);
+/// The bindings whose paths hold no ids.
+const RPC: Scope = ALL.without(Binding::Rest);
 const REST: Scope = ALL.binding(Binding::Rest);
 
 const SENDS: Scope = ALL.operations(&[Send, Stream]);
@@ -124,9 +125,9 @@ pub(super) static REQUEST: Object = object! {
     }
     needs {
         ["message"], SENDS;
-        ["id"], TASK.binding(Binding::JsonRpc);
-        ["taskId"], WEBHOOKS.binding(Binding::JsonRpc).dialects(&[V1]);
-        ["id"], ONE_WEBHOOK.binding(Binding::JsonRpc);
+        ["id"], TASK.without(Binding::Rest).dialects(&[V1, Rpc03]);
+        ["taskId"], WEBHOOKS.without(Binding::Rest).dialects(&[V1]);
+        ["id"], ONE_WEBHOOK.without(Binding::Rest).dialects(&[V1, Rpc03]);
         ["id"], ONLY_RPC03.operations(&[ListWebhooks]);
         ["pushNotificationConfigId"], ONLY_RPC03.operations(&[DeleteWebhook]);
         ["taskId"], CREATE.dialects(&[Rpc03]);

@@ -9,7 +9,8 @@ use crate::{Code, Finding};
 pub(crate) enum Dialect {
     V1,
     Rpc03,
-    /// Paths below `/v1`, which a 1.0 server may also run, for a tenant of that name.
+    /// Paths below `/v1`, which a 1.0 server may also run, for a tenant of that name; and 0.3's gRPC,
+    /// which has the same messages.
     Rest03,
 }
 
@@ -29,6 +30,10 @@ impl Scope {
 
     pub const fn binding(self, binding: Binding) -> Self {
         Self(self.0 & (!Self::BINDINGS | 1 << binding as u32))
+    }
+
+    pub const fn without(self, binding: Binding) -> Self {
+        Self(self.0 & !(1 << binding as u32))
     }
 
     pub const fn dialects(self, mut dialects: &[Dialect]) -> Self {

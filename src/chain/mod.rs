@@ -8,8 +8,9 @@ mod record;
 mod shipper;
 
 pub use record::{Direction, Entry, Link, Record, RecordError, Skipped};
-pub use shipper::{Acknowledgement, RECORDS_PATH, Shipper};
+pub use shipper::{Acknowledgement, Presence, RECORDS_PATH, Shipper};
 
+use crate::host::numbered_slot;
 use crate::{Code, Finding, Host};
 use head::Head;
 
@@ -55,7 +56,7 @@ impl Ring {
     const SHIPPED: Self = Self { head: "a2a-defend/1/queue-head", slots: "a2a-defend/1/queue/" };
 
     fn slot(self, sequence: u64) -> String {
-        format!("{}{}", self.slots, sequence % RING_SLOTS)
+        numbered_slot(self.slots, sequence % RING_SLOTS)
     }
 
     /// The slot may still hold an earlier round's record, or nothing yet.
@@ -72,6 +73,8 @@ pub struct Appended {
     pub line: String,
     /// Why the call must not go on, if so.
     pub fault: Option<Finding>,
+    /// Whether so many records wait for the ledger that fewer should be made.
+    pub ledger_is_behind: bool,
 }
 
 /// Gives an entry its place in the chain, or else counts it.
@@ -81,16 +84,20 @@ pub fn append(entry: &Entry<'_>, ledger: Option<&LedgerRules>, host: &impl Host)
     // A flood leaves room for the one record that says a card has changed.
     let is_news = || entry.codes.iter().any(|code| code == Code::CardChanged.name());
     let burst = is_anonymous.then(|| ANONYMOUS_BURST + if is_news() { 100 } else { 0 });
+    let mut ledger_is_behind = false;
     let (line, result) = append_if(
         if ledger.is_some() { Ring::SHIPPED } else { Ring::WRAPPING },
         entry,
         host,
         |head| match ledger {
-            Some(rules) => admit(head, rules, burst, entry.time_us),
+            Some(rules) => {
+                ledger_is_behind = !leaves_reserve(head);
+                admit(head, rules, burst, entry.time_us)
+            }
             None => Ok(()),
         },
     );
-    Appended { line, fault: result.err().flatten() }
+    Appended { line, fault: result.err().flatten(), ledger_is_behind }
 }
 
 /// `admit` refuses a place with `Err(None)`, or with `Err(Some(_))` to refuse the call as well.
@@ -158,6 +165,14 @@ fn obstacle(head: &Head) -> Option<Finding> {
 /// Why a verified caller's call would now be refused for want of a record, if it would.
 pub(crate) fn obstacle_to_calls(rules: &LedgerRules, host: &impl Host) -> Option<Finding> {
     admit(&mut Head::load(Ring::SHIPPED, host)?.0, rules, None, 0).err().flatten()
+}
+
+/// The epoch of the records that go to the ledger.
+pub(crate) fn shipped_epoch(host: &impl Host) -> Option<u64> {
+    match Head::load(Ring::SHIPPED, host)? {
+        (head, Some(_)) => Some(head.link.epoch),
+        (_, None) => Head::update(Ring::SHIPPED, host, |head| head.link.epoch),
+    }
 }
 
 /// The newest record's place in the chain of a policy without a ledger.

@@ -79,10 +79,10 @@ pub struct Entry<'a> {
     /// The tenant that the call named.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tenant: Text<'a>,
-    /// The task that the call named.
+    /// The task that the call named, or that its reply made.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task_id: Text<'a>,
-    /// The context that the call named.
+    /// The context that the call named, or that its reply made.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub context_id: Text<'a>,
     /// The remote host, for what goes out rather than to the agent.
@@ -99,6 +99,12 @@ pub struct Entry<'a> {
     /// The digest of the body, if one was read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub body: Option<Digest>,
+    /// If `body` is the digest of several events' digests, how many.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub events: Option<u64>,
+    /// `task` and `context`, where this reply gave one to the principal.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub creates: Vec<Cow<'a, str>>,
     /// The collusion score of the principal and the agent, if this message raised it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub score: Option<u32>,
@@ -126,6 +132,8 @@ impl<'a> Entry<'a> {
             decision: None,
             codes: Vec::new(),
             body: None,
+            events: None,
+            creates: Vec::new(),
             score: None,
             skipped: None,
         }

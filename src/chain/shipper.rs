@@ -2,7 +2,7 @@
 //! [`Shipper::poll`] returns, and reports the answer.
 
 use super::head::Head;
-use super::{Direction, Entry, Ring, Skipped, append_if, leaves_reserve};
+use super::{Direction, Entry, Ring, Skipped, append_if, leaves_reserve, shipped_epoch};
 use crate::Host;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
@@ -30,6 +30,41 @@ pub struct Acknowledgement {
     pub close: bool,
     /// How soon to send an empty batch if there is nothing else.
     pub poll_ms: u64,
+    /// Grows when the ledger waits for this proxy's records; see [`Presence`].
+    #[serde(default)]
+    pub roll_call: u64,
+}
+
+/// Sent with a proxy's batches. A task that the ledger does not know may still be in some proxy's
+/// ring, so before it says that there is none, it calls the roll.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Presence {
+    /// The proxy's agent.
+    pub agent: String,
+    /// The proxy's epoch.
+    pub epoch: u64,
+    /// With this batch, the ledger has every record from before this roll call.
+    pub answers: u64,
+}
+
+impl Presence {
+    /// The request header that carries it.
+    pub const HEADER: &str = "x-a2a-defend-proxy";
+
+    /// The header's value.
+    pub fn to_header(&self) -> String {
+        format!("{} {:016x} {}", self.agent, self.epoch, self.answers)
+    }
+
+    /// Reads the header's value.
+    pub fn from_header(value: &str) -> Option<Self> {
+        let mut words = value.split(' ');
+        Some(Self {
+            agent: words.next()?.to_owned(),
+            epoch: u64::from_str_radix(words.next()?, 16).ok()?,
+            answers: words.next()?.parse().ok()?,
+        })
+    }
 }
 
 /// Every worker has one. Whichever holds the lease ships.
@@ -43,11 +78,14 @@ pub struct Shipper {
     marker_at: Duration,
     hole: Option<(u64, Duration)>,
     is_closing: bool,
+    /// The last roll call heard, and the newest record at that time.
+    roll_call: (u64, u64),
+    answers: u64,
 }
 
 impl Shipper {
-    /// How often to poll.
-    pub const TICK: Duration = Duration::from_millis(100);
+    /// How often a proxy polls. A task made here reaches the others about this much later.
+    pub const TICK: Duration = Duration::from_millis(20);
 
     /// The next batch, if one is due. Call it from a timer, and after each answer.
     pub fn poll(&mut self, agent: &str, host: &impl Host) -> Option<Vec<u8>> {
@@ -77,8 +115,21 @@ impl Shipper {
         if versions.is_empty() && now < self.heartbeat_at {
             return None;
         }
+        let through = versions.last().map_or(head.shipped, |&(sequence, _)| sequence);
+        if through >= self.roll_call.1 {
+            self.answers = self.roll_call.0;
+        }
         self.in_flight = Some(versions);
         Some(batch)
+    }
+
+    /// What a proxy sends with the batch that [`Self::poll`] has just returned.
+    pub fn presence(&self, agent: &str, host: &impl Host) -> Option<Presence> {
+        Some(Presence {
+            agent: agent.to_owned(),
+            epoch: shipped_epoch(host)?,
+            answers: self.answers,
+        })
     }
 
     /// The answer to the last batch: its body if the status was 200. Returns whether that
@@ -93,6 +144,12 @@ impl Shipper {
         };
         self.heartbeat_at = host.now().saturating_add(Duration::from_millis(answer.poll_ms));
         self.is_closing |= answer.close;
+        if answer.roll_call != self.roll_call.0
+            && let Some((head, _)) = Head::load(RING, host)
+        {
+            (self.roll_call, self.heartbeat_at) =
+                ((answer.roll_call, head.link.sequence), host.now());
+        }
         if through > 0 {
             Head::update(RING, host, |head| head.shipped = head.shipped.max(through));
         }

@@ -1,6 +1,6 @@
-//! The URLs that a call hands to the agent: webhooks to post to, and files to fetch.
+//! The URLs that a message hands to its reader: webhooks to post to, and files to fetch.
 
-use crate::a2a::{Call, UrlUse};
+use crate::a2a::{NamedUrl, UrlUse};
 use crate::net::{Authority, Destinations, HostName, split_scheme};
 use crate::{Code, Finding, Policy, Verdict};
 
@@ -25,10 +25,10 @@ pub struct FileRules {
     pub destinations: Destinations,
 }
 
-pub(crate) fn check(call: &Call, policy: &Policy, verdict: &mut Verdict) {
+pub(crate) fn check(urls: &[NamedUrl], policy: &Policy, verdict: &mut Verdict) {
     // A bad host can be slow to judge, and the verdict needs only a few.
     const MAX_FAULTS: usize = 16;
-    let faults = call.urls.iter().filter_map(|url| {
+    let faults = urls.iter().filter_map(|url| {
         let Finding { code, detail } = match url.purpose {
             UrlUse::Webhook => check_webhook(&url.value, &policy.webhooks).err()?,
             UrlUse::File => check_file(&url.value, &policy.files).err()?,

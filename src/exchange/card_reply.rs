@@ -1,8 +1,7 @@
-//! The reply's events. A card is held until it is whole; every other reply streams through.
+//! A reply that should be an Agent Card.
 
-use super::{Exchange, Flow, HeaderEdit, Step, await_body};
-use crate::a2a::{Binding, Header, Operation, header, is_identity};
-use crate::chain::Direction;
+use super::{Exchange, HeaderEdit, Step};
+use crate::a2a::{Binding, Header, Operation, ReplyHead, grpc, header};
 use crate::checks::card::{self, Provider};
 use crate::digest::Digest;
 use crate::json::without_bom;
@@ -10,15 +9,6 @@ use crate::{Code, Finding, Guard, Host, Verdict, json};
 use serde_json::value::RawValue;
 use std::collections::BTreeMap;
 use std::ops::Range;
-
-/// A reply that should be a card.
-pub(super) enum HeldCard {
-    Arriving {
-        status: u16,
-    },
-    /// Its headers have left and an error has replaced its body; the rest is dropped.
-    Discarding,
-}
 
 /// Removes what would let the agent answer with part of a card, or with none.
 pub(super) fn unconditional(headers: &[Header<'_>]) -> impl Iterator<Item = HeaderEdit> {
@@ -32,108 +22,56 @@ impl Exchange {
         matches!(self.call.operation, Some(Operation::PublicCard | Operation::ExtendedCard))
     }
 
-    /// Whether the reply's events can be skipped, and its headers need not be fetched.
-    pub fn ignores_reply(&self) -> bool {
-        self.refused || (self.pending.is_none() && !self.expects_card() && !self.peeks_at_body)
-    }
-
-    /// Whether the reply's body is held, so that trailers must end it with [`Self::on_reply_body`].
-    pub fn holds_reply(&self) -> bool {
-        matches!(self.held_card, Some(HeldCard::Arriving { .. }))
-    }
-
-    /// The reply's headers, with `:status`. `end` says that no body follows.
-    pub fn on_reply_headers(
-        &mut self,
-        guard: &Guard,
-        host: &impl Host,
-        headers: &[Header<'_>],
-        end: bool,
-    ) -> Step {
-        if self.ignores_reply() {
-            return Step::default();
-        }
-        let status =
-            header(headers, ":status").and_then(|status| str::from_utf8(status).ok()?.parse().ok());
-        let status = status.unwrap_or(0);
-        if !self.expects_card() && !self.peeks_at_body {
-            return self.on_early_reply(guard, host, status).unwrap_or_default();
-        }
-        let is_encoded =
-            headers.iter().any(|&(name, value)| name == "content-encoding" && !is_identity(value));
-        let fault = match status {
-            400.. if end || self.peeks_at_body => return Step::default(),
+    /// Why no card can follow these headers, unless they are the agent's own error.
+    pub(super) fn card_head_fault(&self, head: &ReplyHead<'_>, end: bool) -> Option<Finding> {
+        let fault = match head.status {
+            400.. if end || self.peeks_at_body => return None,
             _ if self.peeks_at_body => {
                 "the agent answered before it had the request, which may be for a card"
             }
-            _ if is_encoded => "the card is compressed",
+            _ if head.is_encoded => "the card is compressed",
             206 | 300..400 => "the agent answered with a redirect or a part of the card",
-            _ if end && self.is_head_request => return Step::default(),
-            _ if end => "the reply is empty",
-            _ => {
-                self.held_card = Some(HeldCard::Arriving { status });
-                // The body may be replaced after the headers have left.
-                let edits = vec![HeaderEdit::Remove("content-length".into())];
-                return Step { edits, ..await_body(guard).into() };
-            }
+            _ if end && !self.is_head_request && self.grpc.is_none() => "the reply is empty",
+            _ => return None,
         };
-        let mut verdict = Verdict::new(guard.policy.modes);
-        verdict.add(Code::CardUnreadable.because(fault));
-        let outcome = self.conclude(guard, host, Direction::Reply, verdict, None);
-        self.enforce(outcome)
+        Some(Code::CardUnreadable.because(fault))
     }
 
-    /// More of the reply's body has come, making `held` bytes in all. At the `end`, `read` gives them.
-    pub fn on_reply_body<B: AsRef<[u8]>>(
+    pub(super) fn on_card(
         &mut self,
         guard: &Guard,
         host: &impl Host,
-        held: usize,
-        end: bool,
-        read: impl FnOnce() -> B,
+        body: &[u8],
+        status: u16,
     ) -> Step {
-        let limit = guard.policy.limits.max_card_bytes;
-        let status = match self.held_card {
-            None => return Step::default(),
-            Some(HeldCard::Discarding) => return Flow::Replace(Vec::new()).into(),
-            Some(HeldCard::Arriving { .. }) if !end && held <= limit => return Flow::Hold.into(),
-            Some(HeldCard::Arriving { status }) => status,
+        let (digest, mut verdict) = (Digest::of(body), Verdict::new(guard.policy.modes));
+        let rewritten = match self.grpc {
+            Some(_) if status >= 400 => return Step::default(),
+            Some(method) => self.check_protobuf_card(guard, host, method, body, &mut verdict),
+            None => match verdict.check(self.locate_card(body, status)) {
+                Some(None) => return Step::default(),
+                Some(Some(span)) => self.check_card(guard, host, body, digest, span, &mut verdict),
+                None => None,
+            },
         };
-        self.held_card = None;
-        let mut verdict = Verdict::new(guard.policy.modes);
-        let (mut digest, mut rewritten) = (None, None);
-        if held > limit {
-            verdict.add(Code::CardUnreadable.because(format!("the card is over {limit} bytes")));
-        } else {
-            let body = read();
-            let body = body.as_ref();
-            match self.locate_card(body, status) {
-                Ok(None) if body.len() == held => return Step::default(),
-                Ok(span) => {
-                    let whole = *digest.insert(Digest::of(body));
-                    rewritten = self.check_card(
-                        guard,
-                        host,
-                        body,
-                        whole,
-                        span.unwrap_or_default(),
-                        &mut verdict,
-                    );
-                }
-                Err(finding) => verdict.add(finding),
-            }
-        }
-        let outcome = self.conclude(guard, host, Direction::Reply, verdict, digest);
-        let flow = match self.refusal(&outcome.verdict) {
-            Some(_) if guard.policy.holds_headers => return self.enforce(outcome),
-            // The agent's status has left, so a reply of our own would arrive without a body.
-            Some(refusal) => {
-                self.held_card = Some(HeldCard::Discarding);
-                Flow::Replace(refusal.body.into_bytes())
-            }
-            None => rewritten.map_or(Flow::Forward, Flow::Replace),
-        };
-        Step { outcome: Some(outcome), ..flow.into() }
+        self.finish_reply(guard, host, verdict, Some(digest).into(), rewritten)
+    }
+
+    /// Signatures cover the ProtoJSON form (A2A §8.4.1), so that is what is judged.
+    fn check_protobuf_card(
+        &self,
+        guard: &Guard,
+        host: &impl Host,
+        method: &grpc::Method,
+        card: &[u8],
+        verdict: &mut Verdict,
+    ) -> Option<Vec<u8>> {
+        let json = verdict.check(method.card_as_json(card))?;
+        let edited =
+            self.check_card(guard, host, &json, Digest::of(&json), 0..json.len(), verdict)?;
+        verdict.check(
+            method.readdress_card(card, &serde_json::from_slice(&edited).unwrap_or_default()),
+        )
     }
 
     /// Where the card lies in a reply. `None` if the reply is the agent's own error.

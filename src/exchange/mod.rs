@@ -5,35 +5,50 @@
 
 mod card_reply;
 mod credentials;
+mod listing;
 mod outbound;
+mod owners;
+mod reply;
 mod request;
 mod step;
+mod stream;
 
 pub use step::{Flow, HeaderEdit, Outcome, Step};
 
-use crate::a2a::{Binding, Call, Refusal};
+use crate::a2a::{Binding, Call, grpc};
 use crate::chain::{self, Appended, Direction, Entry};
 use crate::checks::auth::Principal;
 use crate::checks::card::{Origin, Provider};
 use crate::checks::collusion::Turn;
+use crate::checks::ownership;
 use crate::checks::token::VerifiedToken;
 use crate::digest::Digest;
 use crate::{Guard, Host, Verdict};
 use serde_json::value::RawValue;
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::Arc;
 
 /// The state of one request and its reply. Pass the same guard to every event.
 #[derive(Default)]
 pub struct Exchange {
     binding: Binding,
+    grpc: Option<&'static grpc::Method>,
+    /// Whether the request is an A2A operation, rather than a public card or a preflight.
+    is_call: bool,
     call: Call,
     principal: Option<Arc<Principal>>,
     token: Option<Arc<VerifiedToken>>,
     /// Set from the request's headers until its verdict.
     pending: Option<request::Pending>,
-    /// Set from a card reply's headers until its verdict.
-    held_card: Option<card_reply::HeldCard>,
+    token_is_spent: bool,
+    reply: reply::Stage,
+    /// Whether the reply's headers have gone on to the client.
+    reply_has_left: bool,
+    reply_has_ended: bool,
+    reply_has_trailers: bool,
+    /// Only the request will be seen, and no ledger can be asked.
+    is_offline: bool,
     /// Our own reply re-enters the reply events, and a second one would hang the stream.
     refused: bool,
     is_head_request: bool,
@@ -47,7 +62,40 @@ pub struct Exchange {
     peeks_at_body: bool,
 }
 
+/// What a record says of a message, beyond its verdict.
+struct Evidence {
+    body: Option<Digest>,
+    events: Option<u64>,
+    creates: Vec<Cow<'static, str>>,
+}
+
+impl From<Option<Digest>> for Evidence {
+    fn from(body: Option<Digest>) -> Self {
+        Self { body, events: None, creates: Vec::new() }
+    }
+}
+
 impl Exchange {
+    /// For a request by itself. Owners come from replies, so they are not checked.
+    pub(crate) fn offline() -> Self {
+        Self { is_offline: true, ..Self::default() }
+    }
+
+    /// The ledger's answer to [`Flow::Ask`]: its body if the status was 200. `read` gives a range
+    /// of the held reply.
+    pub fn on_answer(
+        &mut self,
+        guard: &Guard,
+        host: &impl Host,
+        answer: Option<&[u8]>,
+        read: impl Fn(Range<usize>) -> Vec<u8>,
+    ) -> Step {
+        match self.reply {
+            reply::Stage::Listing(_) => self.on_list_answer(guard, host, answer, read),
+            _ => self.on_request_answer(guard, host, answer),
+        }
+    }
+
     /// Records a verdict. One that cannot be recorded gains a finding that says so.
     fn conclude(
         &self,
@@ -55,7 +103,7 @@ impl Exchange {
         host: &impl Host,
         direction: Direction,
         mut verdict: Verdict,
-        body: Option<Digest>,
+        Evidence { body, events, creates }: Evidence,
     ) -> Outcome {
         let (call, principal) = (&self.call, self.principal.as_deref());
         let entry = Entry {
@@ -70,41 +118,33 @@ impl Exchange {
             decision: Some(verdict.decision()),
             codes: verdict.findings().iter().map(|finding| finding.code.name().into()).collect(),
             body,
+            events,
+            creates,
             score: verdict.pair_score,
             ..Entry::new(host.now(), &guard.policy.agent, direction)
         };
-        let Appended { line, fault } = chain::append(&entry, guard.policy.ledger.as_ref(), host);
-        let Some(fault) = fault else { return Outcome { direction, verdict, record: line } };
-        // The access log still gets the verdict, as it now stands.
-        let code = fault.code;
-        verdict.add(fault);
-        let codes = entry.codes.iter().cloned().chain([code.name().into()]).collect();
-        let record =
-            serde_json::to_string(&Entry { decision: Some(verdict.decision()), codes, ..entry })
-                .unwrap_or(line);
-        Outcome { direction, verdict, record }
+        for (item, owner) in ownership::created(&entry) {
+            ownership::remember(item, owner, host);
+        }
+        let Appended { line: mut record, fault, ledger_is_behind } =
+            chain::append(&entry, guard.policy.ledger.as_ref(), host);
+        if let Some(fault) = fault {
+            // The access log still gets the verdict, as it now stands.
+            let codes = entry.codes.iter().cloned().chain([fault.code.name().into()]).collect();
+            verdict.add(fault);
+            let entry = Entry { decision: Some(verdict.decision()), codes, ..entry };
+            record = serde_json::to_string(&entry).unwrap_or(record);
+        }
+        let is_routine = direction == Direction::Reply
+            && !self.expects_card()
+            && verdict.findings().is_empty()
+            && verdict.pair_score.is_none();
+        Outcome { direction, verdict, record, is_routine, ledger_is_behind }
     }
 
     fn turn<'a>(&'a self, guard: &'a Guard, direction: Direction) -> Turn<'a> {
         let (principal, operation) = (self.principal.as_deref(), self.call.operation);
         Turn { agent: &guard.policy.agent, principal, direction, operation }
-    }
-
-    fn refusal(&self, verdict: &Verdict) -> Option<Refusal> {
-        verdict
-            .reason()
-            .map(|reason| Refusal::new(reason, self.binding, self.request_id.as_deref()))
-    }
-
-    /// Refuses with a reply of our own if the verdict says so, and forwards otherwise.
-    fn enforce(&mut self, outcome: Outcome) -> Step {
-        let refusal = self.refusal(&outcome.verdict);
-        self.refused |= refusal.is_some();
-        Step {
-            flow: refusal.map_or(Flow::Forward, Flow::Refuse),
-            edits: Vec::new(),
-            outcome: Some(outcome),
-        }
     }
 
     fn public_origin(&self, guard: &Guard) -> Option<Origin> {

@@ -1,9 +1,9 @@
 //! The request's events on a caller's side, where the only job is to notice requests for cards.
 
-use super::{Exchange, Flow, HeaderEdit, Step, await_body, card_reply};
+use super::{Exchange, Flow, Step, await_body, card_reply};
 use crate::Guard;
 use crate::a2a::{
-    Binding, Head, Header, Operation, header, jsonrpc, loose_path, remote_card_request,
+    Binding, Head, Header, Operation, grpc, header, jsonrpc, loose_path, remote_card_request,
 };
 use crate::checks::card::Provider;
 use crate::net::Authority;
@@ -28,10 +28,15 @@ impl Exchange {
         let is_listed = self.provider != Provider::Unlisted;
         let is_a2a =
             header(headers, "a2a-version").is_some() || guard.policy.endpoints.takes_jsonrpc(&path);
+        let grpc = grpc::Method::at(head.target);
         match head.method {
+            b"POST" if grpc.is_some_and(|method| method.operation == Operation::ExtendedCard) => {
+                (self.binding, self.grpc) = (Binding::Grpc, grpc);
+                self.call.operation = Some(Operation::ExtendedCard);
+            }
             b"GET" | b"HEAD" => self.call.operation = remote_card_request(&path, is_listed),
             // A body of unknown length may be a stream that waits for the reply, and must not be held.
-            b"POST" if is_listed && !end && head.check_media().is_ok() => {
+            b"POST" if is_listed && !end && head.check_media(Binding::JsonRpc).is_ok() => {
                 self.peeks_at_body =
                     head.content_length.map_or(is_a2a, |length| length <= MAX_CARD_REQUEST_BYTES);
             }
@@ -46,10 +51,7 @@ impl Exchange {
         });
         let mut edits = Vec::new();
         if self.expects_card() || is_a2a {
-            edits.extend(
-                card_reply::unconditional(headers)
-                    .chain([HeaderEdit::Set("accept-encoding", "identity".into())]),
-            );
+            edits.extend(card_reply::unconditional(headers).chain([self.uncompressed()]));
         }
         Step { edits, ..if self.peeks_at_body { await_body(guard) } else { Flow::Forward }.into() }
     }

@@ -2,9 +2,10 @@
 
 use super::{Exchange, Flow, HeaderEdit, Outcome, Step, await_body, card_reply, credentials};
 use crate::a2a::{
-    Binding, Call, Dialect, Head, Header, Operation, Reader, Route, header, jsonrpc, rest,
+    Binding, Dialect, Head, Header, Operation, Reader, Refusal, Route, grpc, header, jsonrpc, rest,
 };
 use crate::chain::{self, Direction};
+use crate::checks::ownership::Question;
 use crate::checks::{collusion, webhook};
 use crate::digest::Digest;
 use crate::{Code, Decision, Finding, Guard, Host, Verdict};
@@ -14,9 +15,19 @@ pub(super) struct Pending {
     verdict: Verdict,
     /// The dialect of a REST route. A JSON-RPC body gives its own.
     rest: Option<Dialect>,
+    names_grpc_codec: bool,
     /// Counts only if there turns out to be a body.
     media_fault: Option<Finding>,
-    token_spent: bool,
+    /// Set while the ledger is being asked.
+    asked: Option<Box<(Question, Then)>>,
+}
+
+/// What follows once a request's owners are known.
+#[derive(Clone, Copy)]
+enum Then {
+    AwaitBody,
+    /// With the digest of the body.
+    Decide(Option<Digest>),
 }
 
 impl Exchange {
@@ -36,9 +47,14 @@ impl Exchange {
         let mut verdict = Verdict::new(guard.policy.modes);
         let route = verdict.check(guard.policy.endpoints.route(&head));
         verdict.check(head.check_unambiguous());
-        let mut pending = Pending { verdict, rest: None, media_fault: None, token_spent: false };
+        let mut pending = Pending {
+            verdict,
+            rest: None,
+            names_grpc_codec: head.names_grpc_codec,
+            media_fault: None,
+            asked: None,
+        };
         let mut edits = Vec::with_capacity(6);
-        let mut is_call = false;
         match route {
             Some(Route::Open) if pending.verdict.findings().is_empty() => {
                 self.identity_edits(&head, headers, &mut edits);
@@ -47,33 +63,39 @@ impl Exchange {
             Some(Route::Open) => {}
             Some(Route::Preflight) => self.call.operation = Some(Operation::Preflight),
             Some(Route::PublicCard) => self.call.operation = Some(Operation::PublicCard),
-            Some(Route::JsonRpc) => (self.binding, is_call) = (Binding::JsonRpc, true),
+            Some(Route::JsonRpc) => (self.binding, self.is_call) = (Binding::JsonRpc, true),
             Some(Route::Rest(call, dialect)) => {
-                (self.call, pending.rest, is_call) = (call, Some(dialect), true)
+                (self.call, pending.rest, self.is_call) = (call, Some(dialect), true)
+            }
+            Some(Route::Grpc(method)) => {
+                (self.binding, self.grpc, self.is_call) = (Binding::Grpc, Some(method), true);
+                self.call.operation = Some(method.operation);
             }
             None if head.is_grpc() => self.binding = Binding::Grpc,
             None => {}
         }
         // A request that passes unread in permissive mode is still put down to its caller.
-        if is_call || pending.verdict.decision() == Decision::Warn {
+        if self.is_call || pending.verdict.decision() == Decision::Warn {
             self.authenticate(guard, host, &head, &mut pending.verdict);
             self.check_grant(guard, &mut pending.verdict);
         }
         if has_body && head.method != b"POST" {
             pending.verdict.add(Code::UnexpectedBody.because("this method takes no body"));
-        } else if has_body && is_call {
+        } else if has_body && self.is_call {
             self.check_announced_body(guard, &head, &mut pending);
         }
 
         self.identity_edits(&head, headers, &mut edits);
-        edits.push(HeaderEdit::Set("accept-encoding", "identity".into()));
+        edits.push(self.uncompressed());
         if self.expects_card() || self.binding == Binding::JsonRpc {
             self.is_head_request = head.method == b"HEAD";
             self.requested_origin = requested_origin(headers);
             edits.extend(card_reply::unconditional(headers));
+        } else if self.filters_list(guard) {
+            edits.extend(card_reply::unconditional(headers));
         }
-        let step = if !is_call || pending.verdict.reason().is_some() {
-            self.decide(guard, host, pending, None)
+        let step = if !self.is_call || pending.verdict.reason().is_some() {
+            self.admit(guard, host, pending, Then::Decide(None))
         } else if has_body {
             self.await_request_body(guard, host, pending)
         } else {
@@ -95,7 +117,8 @@ impl Exchange {
             return self.on_outbound_body(held, end, read);
         }
         let too_large = check_size(guard, held as u64).err();
-        if !end && too_large.is_none() && self.pending.is_some() {
+        let is_early = !end && too_large.is_none();
+        if self.pending.as_ref().is_some_and(|pending| is_early || pending.asked.is_some()) {
             return Flow::Hold.into();
         }
         let Some(mut pending) = self.pending.take() else {
@@ -110,7 +133,13 @@ impl Exchange {
                 .add(Code::Incomplete.because("the proxy did not keep the whole body")),
             Err(finding) => pending.verdict.add(finding),
         }
-        self.decide(guard, host, pending, None)
+        self.admit(guard, host, pending, Then::Decide(None))
+    }
+
+    /// Asks the agent not to compress its reply.
+    pub(super) fn uncompressed(&self) -> HeaderEdit {
+        let name = if self.grpc.is_some() { "grpc-accept-encoding" } else { "accept-encoding" };
+        HeaderEdit::Set(name, "identity".into())
     }
 
     /// The changes to a request's trailers, which some servers merge into its headers.
@@ -120,12 +149,14 @@ impl Exchange {
 
     /// The exchange is over. A request that never got its verdict is recorded now.
     pub fn on_done(&mut self, guard: &Guard, host: &impl Host) -> Option<Outcome> {
-        let mut verdict = self.pending.take()?.verdict;
-        verdict.add(match self.may_have_run(guard) {
-            true => Code::BodyUnread.because("the exchange ended before the body came"),
-            false => Code::Incomplete.because("the exchange ended before the body came"),
+        let Pending { mut verdict, asked, .. } = self.pending.take()?;
+        let no_body = "the exchange ended before the body came";
+        verdict.add(match asked {
+            Some(_) => Code::OwnerUnknown.because("the exchange ended before the ledger answered"),
+            None if self.may_have_run(guard) => Code::BodyUnread.because(no_body),
+            None => Code::Incomplete.because(no_body),
         });
-        Some(self.conclude(guard, host, Direction::Request, verdict, None))
+        Some(self.conclude(guard, host, Direction::Request, verdict, None.into()))
     }
 
     /// A reply has begun although the request has no verdict yet. `None` lets it take its course.
@@ -135,29 +166,35 @@ impl Exchange {
         host: &impl Host,
         status: u16,
     ) -> Option<Step> {
+        let is_asking = self.pending.as_ref()?.asked.is_some();
         let finding = match status {
             413 => Code::TooLarge.because("the body is larger than the proxy can hold"),
+            // The answer could lead to a second reply, or release a call that the client gave up.
+            _ if is_asking => super::owners::unavailable(),
             _ if status >= 400 || self.may_have_run(guard) => return None,
             _ => Code::Incomplete.because("the agent answered before it had the request"),
         };
         let mut pending = self.pending.take()?;
         pending.verdict.add(finding);
-        Some(self.decide(guard, host, pending, None))
+        Some(self.proceed(guard, host, pending, Then::Decide(None)))
     }
 
     /// Whether the agent has the headers of a call that needs nothing more, such as a REST cancel.
     fn may_have_run(&self, guard: &Guard) -> bool {
-        !guard.policy.holds_headers
+        !guard.policy.holds_headers && self.runs_without_body()
+    }
+
+    fn runs_without_body(&self) -> bool {
+        self.binding == Binding::Rest
             && self.call.operation.is_some_and(|operation| !operation.needs_body())
     }
 
     fn check_announced_body(&self, guard: &Guard, head: &Head<'_>, pending: &mut Pending) {
-        let may_be_empty =
-            head.content_length.is_none() && self.call.operation.is_some_and(|op| !op.needs_body());
-        if may_be_empty && !head.has_content_type() {
-            pending.media_fault = head.check_media().err();
+        let media = head.check_media(self.binding);
+        if head.content_length.is_none() && self.runs_without_body() && !head.has_content_type() {
+            pending.media_fault = media.err();
         } else {
-            pending.verdict.check(head.check_media());
+            pending.verdict.check(media);
         }
         pending.verdict.check(check_size(guard, head.content_length.unwrap_or(0)));
     }
@@ -170,10 +207,7 @@ impl Exchange {
     ) -> Step {
         if self.may_have_run(guard) {
             check_recordable(guard, host, &mut pending.verdict);
-            self.spend_token(guard, host, &mut pending);
-            if pending.verdict.reason().is_some() {
-                return self.decide(guard, host, pending, None);
-            }
+            return self.admit(guard, host, pending, Then::AwaitBody);
         }
         self.pending = Some(pending);
         await_body(guard).into()
@@ -184,63 +218,87 @@ impl Exchange {
         guard: &Guard,
         host: &impl Host,
         mut pending: Pending,
-        body: &[u8],
+        mut body: &[u8],
     ) -> Step {
         let (policy, verdict) = (&guard.policy, &mut pending.verdict);
         verdict.extend(pending.media_fault.take().filter(|_| !body.is_empty()));
         let mut scanner = collusion::Scanner::default();
         let mut reader =
             Reader::new(&mut self.call, verdict, &mut scanner, policy.limits.max_depth);
-        let read = match pending.rest {
-            Some(dialect) => rest::read_body(body, dialect, &mut reader),
-            None => jsonrpc::read_body(body, &mut reader),
+        let read = match (self.grpc, pending.rest) {
+            (Some(method), _) => {
+                grpc::only_message(body, pending.names_grpc_codec).and_then(|message| {
+                    body = message;
+                    method.read_request(message, &mut reader)
+                })
+            }
+            (None, Some(dialect)) => rest::read_body(body, dialect, &mut reader),
+            (None, None) => jsonrpc::read_body(body, &mut reader, &mut self.request_id),
         };
         if verdict.check(read).is_some() {
             self.check_grant(guard, verdict);
         }
-        webhook::check(&self.call, policy, verdict);
+        webhook::check(&self.call.urls, policy, verdict);
         policy.collusion.judge(scanner, &self.turn(guard, Direction::Request), host, verdict);
+        let digest = (!body.is_empty()).then(|| Digest::of(body));
+        let step = self.admit(guard, host, pending, Then::Decide(digest));
         // A stream can stay open for hours; only the ids are needed from here on.
-        self.call = Call {
-            urls: Vec::new(),
-            reference_task_ids: Vec::new(),
-            ..std::mem::take(&mut self.call)
-        };
-        self.decide(guard, host, pending, Some(body).filter(|body| !body.is_empty()))
+        (self.call.urls, self.call.reference_task_ids) = (Vec::new(), Vec::new());
+        step
     }
 
-    /// A single-use token is spent only on a call that goes through.
-    fn spend_token(&self, guard: &Guard, host: &impl Host, pending: &mut Pending) {
-        if let Some(token) = self.token.as_ref().filter(|token| token.once)
-            && !std::mem::replace(&mut pending.token_spent, true)
+    /// Only a call that has passed all else claims a context or spends a token.
+    fn admit(&mut self, guard: &Guard, host: &impl Host, mut pending: Pending, then: Then) -> Step {
+        if pending.verdict.reason().is_none()
+            && let Some(mut question) = self.consult_owners(guard, host, &mut pending.verdict)
         {
-            check_recordable(guard, host, &mut pending.verdict);
-            if pending.verdict.reason().is_none() {
-                pending.verdict.check(guard.policy.tokens.single_use.spend(
-                    token,
-                    host,
-                    host.now().as_secs(),
-                ));
-            }
+            let flow = super::owners::ask(&mut question, host);
+            self.pending = Some(Pending { asked: Some(Box::new((question, then))), ..pending });
+            return flow.into();
         }
+        self.proceed(guard, host, pending, then)
     }
 
-    fn decide(
+    pub(super) fn on_request_answer(
+        &mut self,
+        guard: &Guard,
+        host: &impl Host,
+        answer: Option<&[u8]>,
+    ) -> Step {
+        let asked = self.pending.as_mut().and_then(|pending| pending.asked.take());
+        let Some((asked, mut pending)) =
+            asked.and_then(|asked| Some((asked, self.pending.take()?)))
+        else {
+            // An early reply has settled it.
+            return Step::from(if self.refused { Flow::Hold } else { Flow::Forward });
+        };
+        self.hear_ledger(guard, host, &asked.0, answer, &mut pending.verdict);
+        self.proceed(guard, host, pending, asked.1)
+    }
+
+    fn proceed(
         &mut self,
         guard: &Guard,
         host: &impl Host,
         mut pending: Pending,
-        body: Option<&[u8]>,
+        then: Then,
     ) -> Step {
-        self.spend_token(guard, host, &mut pending);
-        let outcome =
-            self.conclude(guard, host, Direction::Request, pending.verdict, body.map(Digest::of));
-        if self.binding == Binding::JsonRpc
-            && (outcome.verdict.reason().is_some() || self.expects_card())
-        {
-            self.request_id = body.and_then(jsonrpc::request_id);
+        if pending.verdict.reason().is_none() {
+            pending.verdict.check(self.spend_token(guard, host));
         }
-        self.enforce(outcome)
+        let body = match then {
+            Then::AwaitBody if pending.verdict.reason().is_none() => {
+                self.pending = Some(pending);
+                return await_body(guard).into();
+            }
+            Then::AwaitBody => None,
+            Then::Decide(body) => body,
+        };
+        let outcome = self.conclude(guard, host, Direction::Request, pending.verdict, body.into());
+        let refusal = (outcome.verdict.reason())
+            .map(|reason| Refusal::new(reason, self.binding, self.request_id.as_deref()));
+        self.refused |= refusal.is_some();
+        Step { outcomes: vec![outcome], ..refusal.map_or(Flow::Forward, Flow::Refuse).into() }
     }
 }
 
@@ -261,7 +319,7 @@ fn requested_origin(headers: &[Header<'_>]) -> String {
 }
 
 /// For a step that cannot be taken back once the record turns out to have no room.
-fn check_recordable(guard: &Guard, host: &impl Host, verdict: &mut Verdict) {
+pub(super) fn check_recordable(guard: &Guard, host: &impl Host, verdict: &mut Verdict) {
     verdict.extend(
         guard.policy.ledger.as_ref().and_then(|rules| chain::obstacle_to_calls(rules, host)),
     );

@@ -10,10 +10,10 @@ use std::borrow::Cow;
 pub struct Step {
     /// What happens to the data of the event.
     pub flow: Flow,
-    /// Changes to the headers of the event's direction, to make first.
+    /// Changes to the headers or trailers of the event, to make first.
     pub edits: Vec<HeaderEdit>,
-    /// A verdict, if the event led to one.
-    pub outcome: Option<Outcome>,
+    /// The verdicts that the event led to. A chunk of a stream can have several.
+    pub outcomes: Vec<Outcome>,
 }
 
 impl From<Flow> for Step {
@@ -34,6 +34,12 @@ pub enum Flow {
     Refuse(Refusal),
     /// This body goes on in place of the one that was held.
     Replace(Vec<u8>),
+    /// The same, for a refused reply that the agent has not ended. The host is to close the stream
+    /// shortly, unless it ends by itself: gRPC's error can only go into the agent's own trailers.
+    Abort(Vec<u8>),
+    /// It is held, and this question goes to the ledger's `OWNERS_PATH`. The host then calls
+    /// `on_answer`, whose step applies to what is held.
+    Ask(Vec<u8>),
 }
 
 /// A change to headers.
@@ -54,4 +60,7 @@ pub struct Outcome {
     pub verdict: Verdict,
     /// The record, as a line of JSON; without a place in the chain if it got none.
     pub record: String,
+    /// Whether it is an ordinary reply with nothing to report.
+    pub is_routine: bool,
+    pub(super) ledger_is_behind: bool,
 }

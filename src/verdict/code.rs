@@ -43,11 +43,9 @@ codes! {
             "Spell the path and query plainly: no dot segments, semicolons or needless escapes.";
         AmbiguousHeader = "parse.ambiguous_header", Deny, BAD_REQUEST,
             "Send each header once, and none that overrides the method, path or protocol.";
-        GrpcUnsupported = "parse.grpc_unsupported", Deny, NO_BINDING,
-            "Use the JSON-RPC or REST binding.";
         MediaType = "parse.media_type", Deny, BAD_MEDIA,
-            "Send `application/json` or `application/a2a+json`, in UTF-8.";
-        EncodedBody = "parse.encoded_body", Deny, BAD_MEDIA,
+            "Send `application/json` or `application/a2a+json` in UTF-8, or `application/grpc` to a gRPC method.";
+        EncodedBody = "parse.encoded_body", Deny, BAD_CODEC,
             "Send the body uncompressed.";
         UnexpectedBody = "parse.unexpected_body", Deny, BAD_REQUEST,
             "Send a body only with POST.";
@@ -61,6 +59,8 @@ codes! {
             "The path alone authorised the call, and the agent may have run it. Hold headers to prevent that.";
         InvalidJson = "parse.invalid_json", Deny, NOT_JSON,
             "Send one JSON document (RFC 8259) in UTF-8.";
+        InvalidProtobuf = "parse.invalid_protobuf", Deny, NOT_PROTOBUF,
+            "Send one proto3 message in one gRPC frame.";
         Batch = "parse.batch", Deny, BAD_REQUEST,
             "Send one call in each request.";
         Envelope = "parse.envelope", Deny, BAD_REQUEST,
@@ -81,6 +81,10 @@ codes! {
             "Send the body to the path or method that it belongs to.";
         Schema = "parse.schema", Deny, BAD_PARAMS,
             "Make the message follow the A2A schema.";
+        ReplyUnreadable = "reply.unreadable", Deny, BAD_REPLY,
+            "Have the agent answer uncompressed, with JSON in UTF-8, server-sent events or protobuf.";
+        ReplyTooLarge = "reply.too_large", Deny, BAD_REPLY,
+            "Have the agent give large files by URL, or raise `limits.max_reply_bytes` and Envoy's buffer limit.";
     }
     Auth {
         NoCredentials = "auth.missing_credentials", Deny, ANONYMOUS,
@@ -89,6 +93,16 @@ codes! {
             "Present a current JWT for this audience, signed by a key under `callers.jwt`.";
         UntrustedPeer = "auth.untrusted_peer", Deny, ANONYMOUS,
             "Connect with a SPIFFE identity from `callers.mtls.trust_domains`.";
+        TaskNotFound = "ownership.task_not_found", Deny, NO_TASK,
+            "Name a task that this caller created, with the same tenant.";
+        ForeignTask = "ownership.foreign_task", Note, NO_TASK,
+            "The task exists and is another caller's. Only the record says so.";
+        ForeignContext = "ownership.foreign_context", Deny, BAD_PARAMS,
+            "Name a context of this caller's, a new random id, or none.";
+        TooManyTasks = "ownership.too_many_tasks", Deny, BAD_PARAMS,
+            "Name fewer tasks in a message or a page.";
+        OwnerUnknown = "ownership.unavailable", Deny, RETRY,
+            "Retry; if it persists, check that every proxy reaches the ledger.";
     }
     Token {
         TokenMissing = "token.missing", Deny, ANONYMOUS,
@@ -109,6 +123,8 @@ codes! {
             "Get a new single-use token for each call.";
         TokenTableFull = "token.table_full", Deny, RETRY,
             "Retry later, issue single-use tokens with shorter lives, or raise `tokens.single_use_capacity`.";
+        TokenUnconfirmed = "token.ledger_unavailable", Deny, RETRY,
+            "Retry, and bring the ledger back: it decides whether a single-use token is fresh.";
         IssuerNotEntitled = "token.issuer_not_entitled", Deny, FORBIDDEN,
             "Use an issuer whose `subjects` and `agents` cover the token.";
         SubjectMismatch = "token.subject_mismatch", Deny, FORBIDDEN,

@@ -1,5 +1,7 @@
 //! How a refusal is spelt in each binding.
 
+use crate::a2a::Binding;
+
 /// One kind of refusal, in the terms of HTTP, JSON-RPC and gRPC (A2A §5.4).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Status {
@@ -9,7 +11,7 @@ pub struct Status {
     pub jsonrpc: i32,
     /// The gRPC status number.
     pub grpc: u8,
-    /// The name of the gRPC status, as `google.rpc.Status` gives it.
+    /// The status as a REST error names it.
     pub grpc_name: &'static str,
     /// The `ErrorInfo` reason, from which 1.x clients pick an error type.
     pub reason: &'static str,
@@ -19,6 +21,19 @@ impl Status {
     /// The same refusal from the egress proxy, whose client sent no parameters that could be bad.
     pub(crate) fn for_delivery(self) -> Self {
         if self == BAD_PARAMS { FORBIDDEN } else { self }
+    }
+
+    /// The same refusal of a reply, which is no fault of the caller's.
+    pub(crate) fn for_reply(self) -> Self {
+        if self == RETRY { self } else { BAD_REPLY }
+    }
+
+    pub(crate) fn for_request(self, binding: Binding) -> Self {
+        match binding {
+            // As the SDKs' servers answer it. 0.3 clients read no error from another status.
+            Binding::JsonRpc if self == NO_TASK => Self { http: 200, ..self },
+            _ => self,
+        }
     }
 }
 
@@ -36,7 +51,10 @@ pub(super) const BAD_REQUEST: Status = status(400, -32600, INVALID_ARGUMENT, "IN
 pub(super) const BAD_PARAMS: Status = status(400, -32602, INVALID_ARGUMENT, "INVALID_PARAMS");
 pub(super) const NO_METHOD: Status = status(400, -32601, UNIMPLEMENTED, "METHOD_NOT_FOUND");
 pub(super) const NO_PATH: Status = status(404, -32601, (5, "NOT_FOUND"), "METHOD_NOT_FOUND");
-pub(super) const NO_BINDING: Status = status(501, -32004, UNIMPLEMENTED, "UNSUPPORTED_OPERATION");
+pub(super) const NO_TASK: Status = status(404, -32001, (5, "NOT_FOUND"), "TASK_NOT_FOUND");
+/// gRPC prescribes INTERNAL for a message that cannot be parsed, and UNIMPLEMENTED for a codec.
+pub(super) const NOT_PROTOBUF: Status = Status { grpc: 13, ..NOT_JSON };
+pub(super) const BAD_CODEC: Status = Status { grpc: 12, ..BAD_MEDIA };
 pub(super) const TOO_LARGE: Status =
     status(413, -32600, (8, "RESOURCE_EXHAUSTED"), "INVALID_REQUEST");
 pub(super) const BAD_MEDIA: Status =

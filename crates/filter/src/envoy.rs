@@ -3,11 +3,12 @@
 
 use a2a_defend::Host;
 use a2a_defend::a2a::{Binding, Header, Refusal};
-use a2a_defend::chain::{Direction, LedgerRules, RECORDS_PATH};
+use a2a_defend::chain::{Direction, LedgerRules};
 use a2a_defend::exchange::HeaderEdit;
 use proxy_wasm::hostcalls;
 use proxy_wasm::types::{BufferType, GrpcStatusCode, MapType, MetricType, Status};
 use std::cell::OnceCell;
+use std::ops::Range;
 use std::time::{Duration, UNIX_EPOCH};
 
 /// The host during one callback.
@@ -72,11 +73,14 @@ fn text_property(path: Vec<&str>) -> Option<String> {
 }
 
 pub fn plugin_configuration() -> Vec<u8> {
-    read_buffer(BufferType::PluginConfiguration, i32::MAX as usize)
+    read_buffer(BufferType::PluginConfiguration, 0..i32::MAX as usize)
 }
 
-pub fn read_buffer(buffer: BufferType, size: usize) -> Vec<u8> {
-    hostcalls::get_buffer(buffer, 0, size).ok().flatten().unwrap_or_default()
+pub fn read_buffer(buffer: BufferType, range: Range<usize>) -> Vec<u8> {
+    // The SDK panics on a buffer that Envoy does not have, as it may not when nothing is held.
+    let bytes =
+        (!range.is_empty()).then(|| hostcalls::get_buffer(buffer, range.start, range.len()));
+    bytes.and_then(|bytes| bytes.ok()?).unwrap_or_default()
 }
 
 pub fn replace_buffer(buffer: BufferType, size: usize, body: &[u8]) -> Result<(), Status> {
@@ -116,13 +120,29 @@ pub fn send_refusal(refusal: &Refusal) -> Result<(), Status> {
         Unauthenticated,
     ];
     let code = known.into_iter().find(|&code| code as u8 == status.grpc).unwrap_or(Internal);
-    let metadata = headers.into_iter().map(|(name, value)| (name, value.as_bytes())).collect();
+    let (name, details) = refusal.grpc_details();
+    let metadata = headers.into_iter().chain([(name, &*details)]);
+    let metadata = metadata.map(|(name, value)| (name, value.as_bytes())).collect();
     hostcalls::send_grpc_response(code, Some(&refusal.body), metadata)
 }
 
 /// The last resort when a step cannot be carried out.
 pub fn reset_stream() {
     let _ = hostcalls::reset_http_request();
+}
+
+/// Lets what was held for the ledger's answer go on.
+pub fn resume(direction: Direction) -> Result<(), Status> {
+    match direction {
+        Direction::Reply => hostcalls::resume_http_response(),
+        _ => hostcalls::resume_http_request(),
+    }
+}
+
+/// Resets a stream from outside its own callbacks. Hostcalls after this apply to that stream.
+pub fn reset_other_stream(context_id: u32) {
+    let _ = hostcalls::set_effective_context(context_id)
+        .and_then(|()| hostcalls::reset_http_response());
 }
 
 /// Makes a record available to the access log, as `%FILTER_STATE(wasm.NAME:PLAIN)%`.
@@ -136,16 +156,23 @@ pub fn start_ticking(period: Duration) {
     let _ = hostcalls::set_tick_period(period);
 }
 
-pub fn post_records(ledger: &LedgerRules, batch: &[u8]) -> Result<u32, Status> {
+pub fn post_to_ledger(
+    ledger: &LedgerRules,
+    path: &str,
+    header: Option<(&str, &str)>,
+    body: &[u8],
+) -> Result<u32, Status> {
     let authorization = ledger.secret.as_ref().map(|secret| format!("Bearer {secret}"));
     // Istio names a cluster `outbound|PORT||HOST`, and routes by that host.
     let host = ledger.cluster.rsplit('|').next().unwrap_or_default();
-    let mut headers = vec![(":method", "POST"), (":path", RECORDS_PATH), (":authority", host)];
-    headers.extend(authorization.as_deref().map(|value| ("authorization", value)));
+    let mut headers = vec![(":method", "POST"), (":path", path), (":authority", host)];
+    headers.extend(
+        authorization.as_deref().map(|value| ("authorization", value)).into_iter().chain(header),
+    );
     hostcalls::dispatch_http_call(
         &ledger.cluster,
         headers,
-        Some(batch),
+        Some(body),
         Vec::new(),
         Duration::from_secs(10),
     )
@@ -157,7 +184,7 @@ pub fn callout_answer(header_count: usize, body_size: usize) -> Result<Vec<u8>, 
     let status = (header_count > 0)
         .then(|| hostcalls::get_map_value_bytes(MapType::HttpCallResponseHeaders, ":status"));
     match status.and_then(|status| status.ok()?).as_deref() {
-        Some(b"200") => Ok(read_buffer(BufferType::HttpCallResponseBody, body_size)),
+        Some(b"200") => Ok(read_buffer(BufferType::HttpCallResponseBody, 0..body_size)),
         Some(status) => Err(format!("the status was {}", status.escape_ascii())),
         None => Err("there was no answer".to_owned()),
     }

@@ -5,6 +5,7 @@
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 #![deny(clippy::indexing_slicing, clippy::string_slice)]
 
+mod aborts;
 mod envoy;
 mod metrics;
 mod shipping;
@@ -25,6 +26,7 @@ proxy_wasm::main! {{
 struct Plugin {
     guard: Guard,
     metrics: Metrics,
+    aborts: aborts::Aborts,
 }
 
 #[derive(Default)]
@@ -53,12 +55,14 @@ impl RootContext for Root {
         match Policy::from_json(&envoy::plugin_configuration()) {
             Ok(policy) => {
                 // This also runs in a VM that Envoy throws away, so work starts from the tick.
-                if policy.ledger.is_some() {
-                    envoy::start_ticking(a2a_defend::chain::Shipper::TICK);
-                }
+                envoy::start_ticking(match policy.ledger {
+                    Some(_) => a2a_defend::chain::Shipper::TICK,
+                    None => aborts::GRACE / 2,
+                });
                 self.plugin = Some(Rc::new(Plugin {
                     guard: Guard::new(policy),
                     metrics: Metrics::default(),
+                    aborts: aborts::Aborts::default(),
                 }));
                 true
             }
@@ -72,11 +76,12 @@ impl RootContext for Root {
     fn on_tick(&mut self) {
         if let Some(plugin) = &self.plugin {
             self.shipping.on_tick(plugin.guard.policy());
+            plugin.aborts.on_tick();
         }
     }
 
-    fn create_http_context(&self, _id: u32) -> Option<Box<dyn HttpContext>> {
-        Some(Box::new(stream::Stream::new(Rc::clone(self.plugin.as_ref()?))))
+    fn create_http_context(&self, id: u32) -> Option<Box<dyn HttpContext>> {
+        Some(Box::new(stream::Stream::new(id, Rc::clone(self.plugin.as_ref()?))))
     }
 
     fn get_type(&self) -> Option<ContextType> {

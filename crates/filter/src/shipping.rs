@@ -2,7 +2,7 @@
 
 use crate::envoy::{self, Envoy};
 use a2a_defend::Policy;
-use a2a_defend::chain::Shipper;
+use a2a_defend::chain::{Presence, RECORDS_PATH, Shipper};
 
 #[derive(Default)]
 pub struct Shipping {
@@ -12,11 +12,16 @@ pub struct Shipping {
 
 impl Shipping {
     pub fn on_tick(&mut self, policy: &Policy) {
-        if let Some(ledger) = &policy.ledger
-            && let Some(batch) = self.shipper.poll(&policy.agent, &Envoy::default())
-            && envoy::post_records(ledger, &batch).is_err()
-        {
-            self.on_answer(policy, Err(format!("Envoy has no cluster {:?}", ledger.cluster)));
+        let host = Envoy::default();
+        let Some(ledger) = &policy.ledger else { return };
+        let Some(batch) = self.shipper.poll(&policy.agent, &host) else { return };
+        let presence = self.shipper.presence(&policy.agent, &host).map(|proxy| proxy.to_header());
+        let header = presence.as_deref().map(|value| (Presence::HEADER, value));
+        if envoy::post_to_ledger(ledger, RECORDS_PATH, header, &batch).is_err() {
+            self.on_answer(
+                policy,
+                Err(format!("Envoy cannot reach the cluster {:?}", ledger.cluster)),
+            );
         }
     }
 

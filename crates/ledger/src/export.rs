@@ -4,7 +4,7 @@ use crate::tree::Frontier;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-/// The version of the store's tables, and of exports.
+/// The version of exports, and of the lines in them.
 pub const FORMAT: i64 = 1;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

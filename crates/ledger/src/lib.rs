@@ -3,6 +3,7 @@
 
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod authority;
 mod checkpoint;
 mod export;
 mod index;

@@ -1,7 +1,9 @@
-//! The ledger's HTTP interface: `POST /v1/records` and `GET /healthz`.
+//! The ledger's HTTP interface: `POST /v1/records`, `POST /v1/owners` and `GET /healthz`.
 
-use crate::{Batch, IngestError, Signer, Store, Writers};
-use a2a_defend::chain::{Acknowledgement, Direction, RECORDS_PATH};
+use crate::authority::Authority;
+use crate::{Batch, IngestError, Signer, Store, Writer, Writers};
+use a2a_defend::chain::{Acknowledgement, Direction, Presence, RECORDS_PATH};
+use a2a_defend::checks::ownership::{OWNERS_PATH, Question};
 use anyhow::Result;
 use http_body_util::{BodyExt, Limited};
 use hyper::body::Incoming;
@@ -23,6 +25,14 @@ use tokio_rustls::rustls::{RootCertStore, ServerConfig, crypto};
 
 const MAX_BATCH_BYTES: usize = 4 << 20;
 const PATIENCE: Duration = Duration::from_secs(30);
+/// How often an idle proxy is to call. It hears of a roll call only then.
+const PROXY_POLL: Duration = Duration::from_millis(250);
+
+type Failure = (StatusCode, String);
+
+fn refuse(status: StatusCode, why: &str) -> Failure {
+    (status, why.to_owned())
+}
 
 pub enum Listener {
     Tcp(TcpListener, Option<TlsAcceptor>),
@@ -60,6 +70,7 @@ pub struct Server {
     pub store: Store,
     pub signer: Signer,
     writers: Writers,
+    authority: Authority,
     /// How often an idle writer is to call, which bounds how long a close takes.
     poll: Duration,
     /// Queues our own writes in order, rather than leaving them to poll the database's lock.
@@ -82,6 +93,7 @@ impl Server {
             store,
             signer,
             writers,
+            authority: Authority::new(),
             poll,
             turn: Mutex::new(()),
             is_closing: false.into(),
@@ -162,13 +174,13 @@ impl Server {
         &self,
         request: Request<Incoming>,
         identity: Option<&str>,
-    ) -> Result<String, (StatusCode, String)> {
-        let refuse = |status, why: &str| (status, why.to_owned());
-        match (request.method(), request.uri().path()) {
-            (&Method::POST, RECORDS_PATH) => {}
+    ) -> Result<String, Failure> {
+        let is_question = match (request.method(), request.uri().path()) {
+            (&Method::POST, RECORDS_PATH) => false,
+            (&Method::POST, OWNERS_PATH) => true,
             (&Method::GET, "/healthz") => return Ok("ok\n".to_owned()),
             _ => return Err(refuse(StatusCode::NOT_FOUND, "no such path")),
-        }
+        };
         let bearer = request
             .headers()
             .get("authorization")
@@ -177,6 +189,8 @@ impl Server {
             .writers
             .authenticate(bearer, identity)
             .ok_or_else(|| refuse(StatusCode::UNAUTHORIZED, "unknown writer"))?;
+        let proxy = request.headers().get(Presence::HEADER);
+        let proxy = proxy.and_then(|value| Presence::from_header(value.to_str().ok()?));
         let body = timeout(PATIENCE, Limited::new(request.into_body(), MAX_BATCH_BYTES).collect())
             .await
             .ok()
@@ -186,36 +200,92 @@ impl Server {
                 refuse(StatusCode::PAYLOAD_TOO_LARGE, "a batch has 4 MiB and 30 s at most")
             })?
             .to_bytes();
+        match is_question {
+            true => self.answer_question(&body, writer).await,
+            false => {
+                self.take_batch(&body, writer, proxy.filter(|proxy| writer.may_write(&proxy.agent)))
+                    .await
+            }
+        }
+    }
+
+    /// Warns once for each outage.
+    fn storage_failure(&self, error: anyhow::Error) -> Failure {
+        if !self.is_failing.swap(true, Ordering::SeqCst) {
+            (self.warn)(&format!("the ledger cannot store records: {error:#}"));
+        }
+        refuse(StatusCode::SERVICE_UNAVAILABLE, "the ledger cannot store records")
+    }
+
+    async fn take_batch(
+        &self,
+        body: &[u8],
+        writer: &Writer,
+        proxy: Option<Presence>,
+    ) -> Result<String, Failure> {
         let stored = async {
-            let batch = Batch::parse(
-                str::from_utf8(&body)
-                    .map_err(|_| IngestError::Malformed("the batch is not UTF-8"))?,
-            )?;
+            let text = str::from_utf8(body)
+                .map_err(|_| IngestError::Malformed("the batch is not UTF-8"))?;
+            let batch = Batch::parse(text)?;
             let _turn = self.turn.lock().await;
-            self.store.ingest(&batch, writer, &self.signer).await.map(|()| batch)
+            self.store.ingest(&batch, writer, &self.signer).await?;
+            let last = batch.records.last().map(|last| (last.link.sequence, last.entry.direction));
+            let roll_call = match (proxy.as_ref(), last) {
+                (Some(proxy), Some((_, Direction::Close))) => {
+                    self.store.note_departure(proxy).await.map(|()| 0)?
+                }
+                (Some(proxy), _) if !self.is_closing.load(Ordering::SeqCst) => {
+                    self.store.note_presence(proxy).await?
+                }
+                _ => 0,
+            };
+            Ok((last, roll_call))
         };
-        let batch = stored.await.map_err(|error| match error {
+        let (last, roll_call) = stored.await.map_err(|error| match error {
             IngestError::Malformed(why) => refuse(StatusCode::BAD_REQUEST, why),
             IngestError::Forbidden(why) => refuse(StatusCode::FORBIDDEN, why),
-            IngestError::Storage(error) => {
-                if !self.is_failing.swap(true, Ordering::SeqCst) {
-                    (self.warn)(&format!("the ledger cannot store records: {error:#}"));
-                }
-                refuse(StatusCode::SERVICE_UNAVAILABLE, "the ledger cannot store records")
-            }
+            IngestError::Storage(error) => self.storage_failure(error),
         })?;
-        if let Some(last) = batch.records.last() {
+        if let Some((_, direction)) = last {
             self.is_failing.store(false, Ordering::SeqCst);
-            self.closed_epochs.send_modify(|closed| {
-                *closed += usize::from(last.entry.direction == Direction::Close)
-            });
+            self.closed_epochs
+                .send_modify(|closed| *closed += usize::from(direction == Direction::Close));
         }
-        let through = batch.records.last().map_or(0, |record| record.link.sequence);
         let answer = Acknowledgement {
-            through,
+            through: last.map_or(0, |(sequence, _)| sequence),
             close: self.is_closing.load(Ordering::SeqCst),
-            poll_ms: self.poll.as_millis() as u64,
+            poll_ms: proxy.map_or(self.poll, |_| self.poll.min(PROXY_POLL)).as_millis() as u64,
+            roll_call,
         };
+        Ok(serde_json::to_string(&answer).unwrap_or_default())
+    }
+
+    async fn answer_question(&self, body: &[u8], writer: &Writer) -> Result<String, Failure> {
+        let question = serde_json::from_slice::<Question>(body).ok();
+        let question = (question.filter(|question| question.tasks.len() <= Question::MAX_TASKS))
+            .ok_or_else(|| refuse(StatusCode::BAD_REQUEST, "that is not a question"))?;
+        if !writer.may_write(&question.agent) {
+            return Err(refuse(StatusCode::FORBIDDEN, "the writer may not ask for this agent"));
+        }
+        let answered = async {
+            let Some(answer) = self.authority.owners(&self.store, &question).await? else {
+                return Ok(None);
+            };
+            if question.claim(&answer).is_none()
+                && !(question.token.is_some() && question.goes_on(&answer))
+            {
+                return Ok(Some(answer));
+            }
+            let _turn = match self.store.has_one_writer() {
+                true => Some(self.turn.lock().await),
+                false => None,
+            };
+            self.store.claim_and_spend(&question, answer).await.map(Some)
+        };
+        let answer = answered.await.map_err(|error| self.storage_failure(error))?;
+        let answer = answer.ok_or_else(|| {
+            refuse(StatusCode::SERVICE_UNAVAILABLE, "a proxy has records to ship")
+        })?;
         Ok(serde_json::to_string(&answer).unwrap_or_default())
     }
 }

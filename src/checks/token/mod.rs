@@ -4,7 +4,7 @@ mod grant;
 mod single_use;
 
 pub use grant::{Actions, Resource};
-pub(crate) use single_use::SingleUseTable;
+pub(crate) use single_use::{SingleUseTable, already_used};
 
 use super::auth::{Principal, is_valid_name, matches_name};
 use crate::a2a::Call;

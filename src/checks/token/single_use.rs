@@ -1,8 +1,9 @@
 //! The single-use tokens that have been spent, in a fixed set of slots that all workers share.
 
 use super::VerifiedToken;
+use crate::checks::ownership::{Key, Spend};
 use crate::digest::Digest;
-use crate::host::SWAP_ATTEMPTS;
+use crate::host::{SWAP_ATTEMPTS, numbered_slot};
 use crate::{Code, Finding, Host};
 
 /// Fixed, so that a token keeps its slot when the policy changes.
@@ -57,17 +58,30 @@ impl SingleUseTable {
     }
 }
 
+impl VerifiedToken {
+    /// What the ledger needs to spend the token for the whole fleet.
+    pub fn to_spend(&self, now: u64) -> Result<Spend, Finding> {
+        self.check_current(now)?;
+        let forget_at = self.signed_expiry.saturating_add(GRACE_SECONDS);
+        Ok(Spend { key: Key(locate(self).1), forget_at })
+    }
+}
+
 fn locate(token: &VerifiedToken) -> (String, [u8; 16]) {
     // Neither name can hold a NUL.
     let Digest(hash) = Digest::of(format!("{}\0{}", token.principal.issuer, token.id).as_bytes());
     let (fingerprint, [.., high, low]) = (hash.first_chunk().copied().unwrap_or_default(), hash);
     let slot = usize::from(u16::from_be_bytes([high, low])) % SLOTS;
-    (format!("a2a-defend/1/spent/{slot}"), fingerprint)
+    (numbered_slot("a2a-defend/1/spent/", slot as u64), fingerprint)
+}
+
+pub(crate) fn already_used() -> Finding {
+    Code::TokenSpent.because("the single-use token has been used")
 }
 
 fn check_absent(stored: &[u8], fingerprint: &[u8; 16]) -> Result<(), Finding> {
     if stored.as_chunks().0.iter().any(|entry: &Entry| entry.starts_with(fingerprint)) {
-        return Err(Code::TokenSpent.because("the single-use token has been used"));
+        return Err(already_used());
     }
     Ok(())
 }

@@ -58,6 +58,7 @@ pub fn run(Command::Envoy(args): Command) -> Result<ExitCode> {
     let bootstrap = Bootstrap {
         listen: args.listen,
         upstream: &args.upstream,
+        grpc_upstream: args.upstream_args.grpc(&args.upstream, None)?,
         trusted_ca: args.upstream_args.trusted_ca(&args.upstream)?,
         module: args.module,
         admin_socket: args.admin_socket.or(default_admin),

@@ -3,7 +3,7 @@
 use super::api::{MAX_CONNECTIONS, cluster, extension, http_listener};
 use super::{Egress, LedgerLink, Upstream};
 use crate::policy_file::Draft;
-use a2a_defend::policy::LEDGER_CLUSTER;
+use a2a_defend::policy::{LEDGER_CLUSTER, Limits};
 use anyhow::Result;
 use serde_json::{Value, json};
 use std::net::SocketAddr;
@@ -12,6 +12,7 @@ use std::path::PathBuf;
 pub struct Bootstrap<'a> {
     pub listen: SocketAddr,
     pub upstream: &'a Upstream,
+    pub grpc_upstream: Upstream,
     /// Set for an https upstream.
     pub trusted_ca: Option<PathBuf>,
     pub module: PathBuf,
@@ -31,13 +32,14 @@ impl Bootstrap<'_> {
         }
         draft.use_ledger(self.ledger.is_some())?;
         let policy = draft.compile()?;
+        let Limits { max_body_bytes, max_reply_bytes, max_card_bytes, .. } = policy.limits;
         // Above the policy's limits, so that the filter refuses with a reason before Envoy does.
-        let buffer_bytes =
-            policy.limits.max_body_bytes.max(policy.limits.max_card_bytes) + (1 << 20);
+        let buffer_bytes = max_body_bytes.max(max_reply_bytes).max(max_card_bytes) + (1 << 20);
         let filter = self.filter(draft.document(), policy.holds_headers);
         let mut listeners = vec![self.agent_listener(filter, buffer_bytes)];
         let mut clusters = vec![self.upstream.cluster("agent", self.trusted_ca.as_deref())];
         clusters.extend(self.ledger.iter().map(|ledger| ledger.cluster(LEDGER_CLUSTER)));
+        clusters.push(self.grpc_upstream.grpc_cluster("agent_grpc", self.trusted_ca.as_deref()));
         let mut metrics_routes = vec![metrics_route("/metrics", "admin", "/stats/prometheus")];
         if let Some(egress) = &self.egress {
             listeners.push(egress.listener(&policy)?);
@@ -84,18 +86,17 @@ impl Bootstrap<'_> {
 
     fn agent_listener(&self, filter: Value, buffer_bytes: usize) -> Value {
         // No route timeout: a stream lasts as long as its task.
-        let route = json!({"cluster": "agent", "timeout": "0s", "host_rewrite_literal": self.upstream.authority()});
-        let routes = match self.upstream.mount() {
-            "" => json!([{"match": {"prefix": "/"}, "route": route}]),
-            mount => {
-                let mut below_mount = route.clone();
-                below_mount["prefix_rewrite"] = format!("{mount}/").into();
-                json!([
-                    {"match": {"path_separated_prefix": mount}, "route": route},
-                    {"match": {"prefix": "/"}, "route": below_mount},
-                ])
-            }
-        };
+        let to = |cluster, upstream: &Upstream| json!({"cluster": cluster, "timeout": "0s", "host_rewrite_literal": upstream.authority()});
+        let mut route = to("agent", self.upstream);
+        let mut routes = vec![
+            json!({"match": {"prefix": "/", "grpc": {}}, "route": to("agent_grpc", &self.grpc_upstream)}),
+        ];
+        let mount = self.upstream.mount();
+        if !mount.is_empty() {
+            routes.push(json!({"match": {"path_separated_prefix": mount}, "route": route}));
+            route["prefix_rewrite"] = format!("{mount}/").into();
+        }
+        routes.push(json!({"match": {"prefix": "/"}, "route": route}));
         let records = "%FILTER_STATE(wasm.a2a_defend_request:PLAIN)%%FILTER_STATE(wasm.a2a_defend_reply:PLAIN)%\n";
         let access_log = extension(
             "envoy.access_loggers.stdout",
@@ -113,7 +114,7 @@ impl Bootstrap<'_> {
             // The window is also an HTTP/2 stream's buffer limit.
             "http2_protocol_options": {"initial_stream_window_size": buffer_bytes, "max_concurrent_streams": 128},
         });
-        let mut listener = http_listener("a2a", self.listen, routes, &[filter], manager);
+        let mut listener = http_listener("a2a", self.listen, routes.into(), &[filter], manager);
         listener["per_connection_buffer_limit_bytes"] = buffer_bytes.into();
         listener
     }

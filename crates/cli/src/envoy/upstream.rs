@@ -15,19 +15,31 @@ pub struct UpstreamArgs {
     /// Trust these certificates (PEM) for an https agent [default: $SSL_CERT_FILE, or the system's]
     #[arg(long, value_name = "FILE")]
     upstream_ca: Option<PathBuf>,
+    /// The agent's gRPC port, as an http or https URL [default: the upstream; for `serve`, on the
+    /// port that the agent's card gives]
+    #[arg(long, value_name = "URL")]
+    grpc_upstream: Option<Upstream>,
 }
 
 impl UpstreamArgs {
     /// The certificates that an https agent is verified against. There is no way to skip that.
     pub fn trusted_ca(&self, upstream: &Upstream) -> Result<Option<PathBuf>> {
-        ensure!(
-            upstream.is_https() || self.upstream_ca.is_none(),
-            "--upstream-ca needs an https upstream"
-        );
-        upstream
-            .is_https()
-            .then(|| ca_bundle(self.upstream_ca.clone(), "--upstream-ca"))
-            .transpose()
+        let is_https =
+            upstream.is_https() || self.grpc_upstream.as_ref().is_some_and(Upstream::is_https);
+        ensure!(is_https || self.upstream_ca.is_none(), "--upstream-ca needs an https upstream");
+        is_https.then(|| ca_bundle(self.upstream_ca.clone(), "--upstream-ca")).transpose()
+    }
+
+    /// Where gRPC calls go. A card can choose the port, but never the host.
+    pub fn grpc(&self, upstream: &Upstream, port_in_card: Option<u16>) -> Result<Upstream> {
+        if let Some(given) = &self.grpc_upstream {
+            ensure!(given.mount().is_empty(), "--grpc-upstream takes no path");
+            return Ok(given.clone());
+        }
+        let mut url = upstream.0.clone();
+        // An http or https URL always takes a port.
+        let _ = url.set_port(port_in_card.or(upstream.0.port()));
+        Ok(Upstream(url))
     }
 }
 
@@ -74,7 +86,7 @@ impl Upstream {
         self.0.path().trim_end_matches('/')
     }
 
-    /// A cluster that leads here. With `trusted_ca` it uses TLS, and the server must prove its name.
+    /// A cluster that leads here. An https server must prove its name, by `trusted_ca`.
     pub(super) fn cluster(&self, name: &str, trusted_ca: Option<&Path>) -> Value {
         let host = self.host();
         let mut cluster = api::cluster(name, api::socket(host, self.port()));
@@ -84,7 +96,7 @@ impl Upstream {
             cluster["type"] = "LOGICAL_DNS".into();
             cluster["dns_lookup_family"] = "ALL".into();
         }
-        if let Some(trusted_ca) = trusted_ca {
+        if let Some(trusted_ca) = trusted_ca.filter(|_| self.is_https()) {
             let san_type = if self.is_named() { "DNS" } else { "IP_ADDRESS" };
             let mut tls = api::upstream_tls(trusted_ca);
             tls["typed_config"]["common_tls_context"]["validation_context"]["match_typed_subject_alt_names"] =
@@ -93,6 +105,20 @@ impl Upstream {
                 tls["typed_config"]["sni"] = host.into();
             }
             cluster["transport_socket"] = tls;
+        }
+        cluster
+    }
+
+    /// Like [`Self::cluster`], over HTTP/2.
+    pub(super) fn grpc_cluster(&self, name: &str, trusted_ca: Option<&Path>) -> Value {
+        let mut cluster = self.cluster(name, trusted_ca);
+        // The windows bound what Envoy takes from an agent while a slow client is behind.
+        let http2 = json!({"initial_stream_window_size": 1 << 20, "initial_connection_window_size": 256 << 20});
+        cluster["typed_extension_protocol_options"] =
+            api::http_options(json!({"explicit_http_config": {"http2_protocol_options": http2}}));
+        if let Some(tls) = cluster.pointer_mut("/transport_socket/typed_config/common_tls_context")
+        {
+            tls["alpn_protocols"] = json!(["h2"]);
         }
         cluster
     }

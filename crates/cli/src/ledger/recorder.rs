@@ -11,8 +11,11 @@ use anyhow::{Result, ensure};
 use reqwest::{Client, StatusCode};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::UNIX_EPOCH;
+use std::time::{Duration, UNIX_EPOCH};
 use tokio::task::JoinHandle;
+
+/// Nothing waits for these records, so they go in fewer batches than a proxy's.
+const INTERVAL: Duration = Duration::from_millis(100);
 
 /// Prints the validator's decisions, and records them if there is a ledger.
 pub struct EgressJournal {
@@ -106,7 +109,7 @@ impl Recorder {
                 }
             }
             if !(acknowledged && shipper.is_behind(&self.host())) {
-                tokio::time::sleep(Shipper::TICK).await;
+                tokio::time::sleep(INTERVAL).await;
             }
         }
     }

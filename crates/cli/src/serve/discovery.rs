@@ -71,6 +71,19 @@ impl Discovered {
         }
     }
 
+    /// The port that the card gives for gRPC alone. One that it shares is the proxy's or the upstream's.
+    pub fn grpc_port(&self) -> Option<u16> {
+        let (grpc, http): (Vec<_>, Vec<_>) = self
+            .interfaces
+            .iter()
+            .partition(|interface| interface.binding.eq_ignore_ascii_case("GRPC"));
+        let port = |interface: &&Interface| match interface.absolute_url() {
+            Some(url) => url.port_or_known_default(),
+            None => interface.url.rsplit_once(':')?.1.parse().ok(),
+        };
+        grpc.iter().filter_map(port).find(|&own| http.iter().all(|other| port(other) != Some(own)))
+    }
+
     pub fn warn_if_elsewhere(&self, policy: &Policy, listening: SocketAddr) {
         let origin = policy
             .cards

@@ -119,6 +119,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let bootstrap = Bootstrap {
         listen: args.listen,
         upstream: &args.upstream,
+        grpc_upstream: args
+            .upstream_args
+            .grpc(&args.upstream, card.grpc_port().filter(|&port| port != args.listen.port()))?,
         trusted_ca,
         module,
         admin_socket: Some(admin_socket.clone()),

@@ -13,19 +13,27 @@ use tokio::process::ChildStdout;
 pub async fn print(access_log: ChildStdout, json: bool) {
     let mut lines = BufReader::with_capacity(1 << 16, access_log).lines();
     while let Ok(Some(line)) = lines.next_line().await {
-        // An exchange has no record, one, or two in a row.
+        // An exchange has any number of records, in a row.
         for written in
             serde_json::Deserializer::from_str(&line).into_iter::<&RawValue>().map_while(Result::ok)
         {
-            let described = || match Record::parse(written.get()) {
-                Ok(record) => Some(describe(&record.entry, Some(&record.link))),
-                Err(_) => Some(describe(&serde_json::from_str(written.get()).ok()?, None)),
+            let read = || match Record::parse(written.get()) {
+                Ok(record) => Some((record.entry, Some(record.link))),
+                Err(_) => Some((serde_json::from_str(written.get()).ok()?, None)),
             };
-            service_log::line(
-                (!json).then(described).flatten().unwrap_or_else(|| written.to_string()),
-            );
+            match (!json).then(read).flatten() {
+                Some((entry, _)) if is_routine(&entry) => {}
+                Some((entry, link)) => service_log::line(describe(&entry, link.as_ref())),
+                None => service_log::line(written.to_string()),
+            }
         }
     }
+}
+
+/// A clean reply or event, which a person need not see.
+fn is_routine(entry: &Entry<'_>) -> bool {
+    let is_card = entry.operation.as_deref().is_some_and(|operation| operation.ends_with("card"));
+    entry.direction == Direction::Reply && entry.codes.is_empty() && !is_card
 }
 
 /// `link` is absent for a verdict that was only counted.

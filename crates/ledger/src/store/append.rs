@@ -1,7 +1,7 @@
 //! Adds lines to the log. The lines, the index and a checkpoint over them commit together.
 
 use super::snapshot::for_each_line;
-use super::{Store, placeholders};
+use super::{Store, in_fixed_sizes, placeholders};
 use crate::index::SegmentIndex;
 use crate::tree::{Frontier, SEGMENT_LINES};
 use crate::{Checkpoint, Line, Signer};
@@ -63,13 +63,13 @@ impl Append<'_> {
 
     pub async fn commit(mut self, lines: &[&str]) -> Result<()> {
         let start = self.frontier.size;
-        // A few fixed sizes, so that prepared statements are reused.
-        let mut rest = lines;
         let mut finished = Vec::new();
-        while let Some(rows) = [256, 16, 1].into_iter().find(|&rows| rows <= rest.len()) {
-            let mut insert =
-                query(AssertSqlSafe(format!("INSERT INTO lines VALUES {}", placeholders(rows, 2))));
-            for line in &rest[..rows] {
+        for rows in in_fixed_sizes(lines) {
+            let mut insert = query(AssertSqlSafe(format!(
+                "INSERT INTO lines VALUES {}",
+                placeholders(rows.len(), 2)
+            )));
+            for line in rows {
                 insert = insert.bind(self.frontier.size as i64).bind(*line);
                 finished.extend(
                     self.frontier
@@ -78,7 +78,6 @@ impl Append<'_> {
                 );
             }
             insert.execute(&mut *self.transaction).await?;
-            rest = &rest[rows..];
         }
         for (segment, root) in finished {
             self.index_segment(segment, root).await?;

@@ -120,6 +120,9 @@ impl Store {
             };
             notices.extend(jumps.then_some(gap));
             head = last.link;
+            super::owners::learn(&mut append.transaction, new)
+                .await
+                .map_err(IngestError::Storage)?;
         }
         query("INSERT INTO epochs VALUES ($1, $2, $3, $4, $5) ON CONFLICT (epoch) DO UPDATE SET sequence = $3, hash = $4, last_fork = $5")
             .bind(epoch)

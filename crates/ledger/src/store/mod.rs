@@ -2,7 +2,9 @@
 
 mod append;
 mod ingest;
+mod owners;
 mod proof;
+mod proxies;
 mod prune;
 mod schema;
 mod snapshot;
@@ -68,7 +70,7 @@ impl Store {
             (true, _) => "SET synchronous_commit = on",
             (false, "ro") => "PRAGMA busy_timeout = 10000",
             (false, _) => {
-                "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL"
+                "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -32768"
             }
         };
         let options =
@@ -80,10 +82,23 @@ impl Store {
         Ok(Self { pool, is_postgres, signed_size: AtomicU64::new(0) })
     }
 
+    /// Whether writers that do not queue would have to poll for the database's lock.
+    pub(crate) fn has_one_writer(&self) -> bool {
+        !self.is_postgres
+    }
+
     /// Closes the connections, which lets SQLite fold its log into the one file.
     pub async fn close(&self) {
         self.pool.close().await;
     }
+}
+
+/// Splits rows into a few fixed sizes, so that prepared statements are reused.
+fn in_fixed_sizes<T>(mut rows: &[T]) -> impl Iterator<Item = &[T]> {
+    std::iter::from_fn(move || {
+        let size = [256, 16, 1].into_iter().find(|&size| size <= rows.len())?;
+        rows.split_off(..size)
+    })
 }
 
 /// `($1, $2), ($3, $4), …`, for an insert of several rows.

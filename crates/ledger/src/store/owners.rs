@@ -1,0 +1,103 @@
+//! The owners of tasks and contexts, and the spent single-use tokens. Retention leaves them alone.
+
+use super::{Store, in_fixed_sizes, placeholders};
+use crate::line::now_us;
+use a2a_defend::chain::Record;
+use a2a_defend::checks::ownership::{self, Answer, Key, Question, Spend};
+use anyhow::{Context, Result};
+use sqlx::{AnyConnection, AssertSqlSafe, query, query_as};
+use std::collections::HashMap;
+
+/// Stores what the records create. The first owner stays.
+pub(super) async fn learn(connection: &mut AnyConnection, records: &[Record]) -> Result<()> {
+    let created = records.iter().flat_map(|record| {
+        ownership::created(&record.entry).map(|(item, owner)| (&*record.entry.agent, item, owner))
+    });
+    insert(connection, &created.collect::<Vec<_>>()).await
+}
+
+async fn insert(connection: &mut AnyConnection, rows: &[(&str, Key, Key)]) -> Result<()> {
+    for rows in in_fixed_sizes(rows) {
+        let values = placeholders(rows.len(), 3);
+        let insert = query(AssertSqlSafe(format!(
+            "INSERT INTO owners VALUES {values} ON CONFLICT DO NOTHING"
+        )));
+        let insert = rows.iter().fold(insert, |insert, (agent, item, owner)| {
+            insert.bind(*agent).bind(item.0.to_vec()).bind(owner.0.to_vec())
+        });
+        insert.execute(&mut *connection).await?;
+    }
+    Ok(())
+}
+
+async fn look_up(connection: &mut AnyConnection, question: &Question) -> Result<Answer> {
+    let contexts =
+        question.context.iter().flat_map(|context| [Some(context.key), context.without_tenant]);
+    let items: Vec<Key> = question.tasks.iter().copied().chain(contexts.flatten()).collect();
+    let mut owners = HashMap::new();
+    for items in in_fixed_sizes(&items) {
+        let (list, agent) = (placeholders(1, items.len()), items.len() + 1);
+        let select =
+            format!("SELECT item, owner FROM owners WHERE item IN {list} AND agent = ${agent}");
+        let select = items
+            .iter()
+            .fold(query_as(AssertSqlSafe(select)), |select, item| select.bind(item.0.to_vec()));
+        let rows: Vec<(Vec<u8>, Vec<u8>)> =
+            select.bind(&question.agent).fetch_all(&mut *connection).await?;
+        let key = |bytes: Vec<u8>| bytes.try_into().ok().map(Key).context("an owner is damaged");
+        for (item, owner) in rows {
+            owners.insert(key(item)?, key(owner)?);
+        }
+    }
+    let owner_of = |item| owners.get(&item).copied();
+    Ok(Answer {
+        tasks: question.tasks.iter().copied().map(owner_of).collect(),
+        context: question.context.and_then(|context| context.owner(question.caller, owner_of)),
+        token_was_spent: false,
+    })
+}
+
+/// Returns whether the token was fresh.
+async fn spend(connection: &mut AnyConnection, token: Spend) -> Result<bool> {
+    let (now, forget_at) =
+        ((now_us() / 1_000_000) as i64, i64::try_from(token.forget_at).unwrap_or(i64::MAX));
+    let inserted = query("INSERT INTO spent_tokens VALUES ($1, $2) ON CONFLICT DO NOTHING")
+        .bind(token.key.0.to_vec())
+        .bind(forget_at)
+        .execute(&mut *connection)
+        .await?;
+    query("DELETE FROM spent_tokens WHERE forget_at < $1").bind(now).execute(connection).await?;
+    // By a proxy's slow clock, a token that we have forgotten could still be current.
+    Ok(inserted.rows_affected() == 1 && forget_at >= now)
+}
+
+impl Store {
+    /// The owners as they stand.
+    pub(crate) async fn owners(&self, question: &Question) -> Result<Answer> {
+        look_up(&mut *self.pool.acquire().await?, question).await
+    }
+
+    /// Claims the context and spends the token: both, or neither if a rival was first at one.
+    pub(crate) async fn claim_and_spend(
+        &self,
+        question: &Question,
+        mut answer: Answer,
+    ) -> Result<Answer> {
+        let mut transaction = self.pool.begin().await?;
+        if let Some(context) = question.claim(&answer) {
+            insert(&mut transaction, &[(&question.agent, context, question.caller)]).await?;
+            answer.context = look_up(&mut transaction, question).await?.context;
+        }
+        if let Some(token) = question.token.filter(|_| question.goes_on(&answer)) {
+            answer.token_was_spent = !spend(&mut transaction, token).await?;
+        }
+        if answer.token_was_spent {
+            // Otherwise the proxy would remember a claim that is rolled back.
+            answer.context = None;
+            transaction.rollback().await?;
+        } else {
+            transaction.commit().await?;
+        }
+        Ok(answer)
+    }
+}

@@ -1,0 +1,248 @@
+//! One pass over a reply or an event. Honest agents stray from the schema, so nothing is required:
+//! the pass finds the ids and file URLs wherever a client might, and hands over all text.
+
+use super::grpc::Method;
+use super::protobuf::View;
+use super::reader::Key;
+use super::shape::resembles;
+use super::{Binding, NamedUrl, TextSink, UrlUse};
+use crate::json::{Location, without_bom};
+use crate::{Code, Finding};
+use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+use std::borrow::Cow;
+use std::fmt;
+
+/// What a reply says, whatever its binding and version.
+#[derive(Debug, Default)]
+pub(crate) struct Reply {
+    /// The task that it is about.
+    pub task_id: Option<String>,
+    pub context_id: Option<String>,
+    pub urls: Vec<NamedUrl>,
+}
+
+impl Reply {
+    /// Reads JSON. The agent's own error (`is_error`) may be any text, as may what holds no object.
+    pub fn read_json(
+        &mut self,
+        body: &[u8],
+        binding: Binding,
+        is_error: bool,
+        texts: &mut dyn TextSink,
+    ) -> Result<(), Finding> {
+        let body = without_bom(body);
+        let place = if binding == Binding::JsonRpc { Place::Envelope } else { Place::Subject };
+        let read = match simdutf8::basic::from_utf8(body) {
+            Ok(text) => {
+                let mut json = serde_json::Deserializer::from_str(text);
+                let read = self.read(&mut json, place, true, texts).and_then(|()| json.end());
+                read.map_err(|error| error.to_string())
+            }
+            Err(_) => Err("it is not UTF-8".to_owned()),
+        };
+        match read {
+            // In UTF-16 and UTF-32 too, an object has this byte.
+            Err(_) if is_error || !body.contains(&b'{') => {
+                texts.text(&String::from_utf8_lossy(body), &Location::Root);
+                Ok(())
+            }
+            read => read.map_err(unreadable),
+        }
+    }
+
+    pub fn read_protobuf(
+        &mut self,
+        message: &[u8],
+        method: &Method,
+        texts: &mut dyn TextSink,
+    ) -> Result<(), Finding> {
+        self.read(View::of(method.reply, message), Place::Subject, false, texts).map_err(unreadable)
+    }
+
+    fn read<'de, D: Deserializer<'de>>(
+        &mut self,
+        document: D,
+        place: Place,
+        has_key_order: bool,
+        texts: &mut dyn TextSink,
+    ) -> Result<(), D::Error> {
+        let walk = &mut Walk { reply: self, texts, keys: Vec::new(), has_key_order };
+        Node { walk, place, at: &Location::Root }.deserialize(document)
+    }
+}
+
+fn unreadable(why: impl fmt::Display) -> Finding {
+    Code::ReplyUnreadable.because(format!("the reply cannot be read: {why}"))
+}
+
+/// What a value is to a client. An array's elements are what the array is.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Envelope,
+    /// The task, message or update that the reply is about, or a wrapper of it.
+    Subject,
+    /// Anything else that may lead to parts.
+    Structure,
+    /// A part, or its `file`.
+    Part,
+    FileUrl,
+    TaskId,
+    ContextId,
+    Opaque,
+    /// Free-form data.
+    Content,
+}
+
+impl Place {
+    /// Where a member that the protocol has leads.
+    fn member(self, key: &str) -> Option<Self> {
+        use Place::*;
+        Some(match (self, key) {
+            (Content, _) => return None,
+            (Envelope, "result") => Subject,
+            (Subject, "task" | "message" | "msg" | "statusUpdate" | "artifactUpdate") => Subject,
+            (Subject, "status_update" | "artifact_update") => Subject,
+            (Subject, "id" | "taskId" | "task_id") => TaskId,
+            (Subject, "contextId" | "context_id") => ContextId,
+            (Part, "url" | "uri" | "fileWithUri" | "file_with_uri") => FileUrl,
+            (_, "parts" | "content") | (Part, "file") => Part,
+            (Part, "text" | "data" | "filename") | (_, "metadata") | (Envelope, "error") => Content,
+            (_, "status" | "artifacts" | "artifact" | "history" | "message" | "tasks" | "name") => {
+                Structure
+            }
+            (
+                _,
+                "id" | "jsonrpc" | "kind" | "role" | "state" | "timestamp" | "final" | "append",
+            )
+            | (_, "taskId" | "contextId" | "messageId" | "artifactId" | "referenceTaskIds")
+            | (_, "lastChunk" | "extensions" | "url" | "token" | "credentials" | "nextPageToken")
+            | (
+                Part,
+                "raw" | "bytes" | "fileWithBytes" | "file_with_bytes" | "mediaType" | "mimeType",
+            ) => Opaque,
+            _ => return None,
+        })
+    }
+
+    /// Where any other member leads. Some clients match names loosely.
+    fn stray_member(self, key: &str) -> Self {
+        let is_like = |names: &[&str]| names.iter().any(|name| resembles(key, name));
+        match self {
+            Self::Content => Self::Content,
+            Self::Part if is_like(&["url", "uri", "fileWithUri"]) => Self::FileUrl,
+            Self::Part if is_like(&["file"]) => Self::Part,
+            _ if is_like(&["parts", "content"]) => Self::Part,
+            _ => Self::Structure,
+        }
+    }
+}
+
+struct Walk<'a, 'de> {
+    reply: &'a mut Reply,
+    texts: &'a mut dyn TextSink,
+    /// The keys of every free-form object that is still open.
+    keys: Vec<Cow<'de, str>>,
+    has_key_order: bool,
+}
+
+struct Node<'n, 'a, 'de> {
+    walk: &'n mut Walk<'a, 'de>,
+    place: Place,
+    at: &'n Location<'n>,
+}
+
+impl Node<'_, '_, '_> {
+    /// JS makes a URL of an array.
+    fn enter<E: Error>(&self) -> Result<(), E> {
+        match self.place {
+            Place::FileUrl => Err(E::custom(format_args!("{} is not a string", self.at))),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for Node<'_, '_, 'de> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, document: D) -> Result<(), D::Error> {
+        document.deserialize_any(self)
+    }
+}
+
+macro_rules! without_text {
+    ($($visit:ident $($type:ty)?),*) => {
+        $(fn $visit<E>(self $(, _: $type)?) -> Result<(), E> { Ok(()) })*
+    };
+}
+
+impl<'de> Visitor<'de> for Node<'_, '_, 'de> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("JSON")
+    }
+
+    without_text!(visit_unit, visit_bool bool, visit_u64 u64, visit_i64 i64, visit_f64 f64, visit_bytes &[u8]);
+
+    fn visit_str<E>(self, text: &str) -> Result<(), E> {
+        let Self { walk: Walk { reply, texts, .. }, place, at } = self;
+        let keep_first = |id: &mut Option<String>| {
+            id.get_or_insert_with(|| text.to_owned());
+        };
+        match place {
+            _ if text.is_empty() => return Ok(()),
+            Place::TaskId => keep_first(&mut reply.task_id),
+            Place::ContextId => keep_first(&mut reply.context_id),
+            Place::FileUrl => reply.urls.push(NamedUrl {
+                purpose: UrlUse::File,
+                value: text.to_owned(),
+                location: at.to_string(),
+            }),
+            Place::Opaque => {}
+            _ => {
+                texts.text(text, at);
+                return Ok(());
+            }
+        }
+        texts.opaque(text, at);
+        Ok(())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+        self.enter()?;
+        // No one of several tasks is the subject.
+        let place = match self.place {
+            Place::Subject | Place::TaskId | Place::ContextId => Place::Structure,
+            place => place,
+        };
+        for index in 0.. {
+            let at = &Location::Index(self.at, index);
+            if items.next_element_seed(Node { walk: self.walk, place, at })?.is_none() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<(), A::Error> {
+        self.enter()?;
+        let Self { walk, place: outer, at: here } = self;
+        let first_key = walk.keys.len();
+        while let Some(key) = members.next_key_seed(Key)? {
+            let at = &Location::Key(here, &key);
+            let place = outer.member(&key).unwrap_or_else(|| {
+                walk.texts.text(&key, at);
+                outer.stray_member(&key)
+            });
+            members.next_value_seed(Node { walk, place, at })?;
+            if outer == Place::Content && walk.has_key_order {
+                walk.keys.push(key);
+            }
+        }
+        if let Some(keys @ [_, _, ..]) = walk.keys.get(first_key..) {
+            walk.texts.key_order(keys);
+        }
+        walk.keys.truncate(first_key);
+        Ok(())
+    }
+}

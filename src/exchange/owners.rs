@@ -1,0 +1,171 @@
+//! The last step before a call goes on: who owns what it names, and spending its single-use token.
+//! Both change what the whole fleet may do, so with a ledger they are one question to it.
+
+use super::{Exchange, Flow};
+use crate::a2a::{Operation, Reply};
+use crate::chain::{self, Entry};
+use crate::checks::ownership::{
+    CONTEXT, ContextQuestion, Key, Namespace, Ownership, Question, TASK, TaskRule, task_not_found,
+};
+use crate::{Code, Decision, Finding, Guard, Host, Verdict};
+use std::borrow::Cow;
+
+impl Exchange {
+    /// Whether what this exchange makes belongs to someone.
+    pub(super) fn has_owner(&self, guard: &Guard) -> bool {
+        guard.policy.ownership != Ownership::Delegated
+            && self.principal.is_some()
+            && !self.is_offline
+    }
+
+    pub(super) fn empty_question(&self, guard: &Guard) -> Question {
+        let caller = self.principal.as_deref();
+        let (issuer, subject) = caller.map_or(("", ""), |caller| (&caller.issuer, &caller.subject));
+        Question {
+            agent: guard.policy.agent.clone(),
+            epoch: 0,
+            caller: Key::of_caller(issuer, subject),
+            tasks: Vec::new(),
+            rule: match guard.policy.ownership {
+                Ownership::Adopt => TaskRule::OwnOrFree,
+                _ => TaskRule::Own,
+            },
+            context: None,
+            token: None,
+            is_advisory: self.administers_tasks()
+                || guard.policy.modes.decide(Code::TaskNotFound) != Decision::Deny,
+        }
+    }
+
+    /// What has to be known of the ids in the call, if it has any.
+    fn question_about_ids(&self, guard: &Guard) -> Result<Option<Question>, Finding> {
+        let call = &self.call;
+        let Some(operation) = call.operation.filter(|_| self.has_owner(guard)) else {
+            return Ok(None);
+        };
+        if operation.names_task() && call.task_id.is_none() {
+            return Err(task_not_found());
+        }
+        if call.task_id.is_none() && call.context_id.is_none() && call.reference_task_ids.is_empty()
+        {
+            return Ok(None);
+        }
+        if call.reference_task_ids.len() >= Question::MAX_TASKS {
+            let detail = format!("the message refers to {} tasks or more", Question::MAX_TASKS);
+            return Err(Code::TooManyTasks.because(detail));
+        }
+        let tenant = call.tenant.as_deref().map(Entry::id);
+        let space = Namespace::new(&guard.policy.agent, tenant.as_deref());
+        let tasks = call.task_id.iter().chain(&call.reference_task_ids);
+        let tasks = tasks.filter(|id| !id.is_empty() && !self.administers_tasks());
+        let context = call.context_id.as_deref().map(Entry::id).map(|id| ContextQuestion {
+            key: space.context(&id),
+            without_tenant: space.context_without_tenant(&id),
+            claims: operation != Operation::ListTasks,
+        });
+        let tasks = tasks.map(|id| space.task(&Entry::id(id))).collect();
+        Ok(Some(Question { tasks, context, ..self.empty_question(guard) }))
+    }
+
+    /// Settles what the proxy can by itself, and returns what is left for the ledger.
+    pub(super) fn consult_owners(
+        &mut self,
+        guard: &Guard,
+        host: &impl Host,
+        verdict: &mut Verdict,
+    ) -> Option<Question> {
+        let mut question = verdict.check(self.question_about_ids(guard)).flatten();
+        let token = self.token.as_ref().filter(|token| token.once && !self.token_is_spent);
+        if token.is_some() {
+            super::request::check_recordable(guard, host, verdict);
+        }
+        if verdict.reason().is_some() {
+            return None;
+        }
+        if guard.policy.ledger.is_none() || self.is_offline {
+            let question = question?;
+            match question.answer_from_table(host) {
+                Some(_) if self.administers_tasks() => {}
+                Some(answer) => verdict.extend(question.findings(&answer)),
+                None => verdict.add(unavailable()),
+            }
+            return None;
+        }
+        if let Some(token) =
+            token.and_then(|token| verdict.check(token.to_spend(host.now().as_secs())))
+        {
+            question.get_or_insert_with(|| self.empty_question(guard)).token = Some(token);
+        }
+        let mut question = question.filter(|_| verdict.reason().is_none())?;
+        question.narrow(host);
+        (!question.is_empty()).then_some(question)
+    }
+
+    /// Takes the ledger's answer, or the lack of one.
+    pub(super) fn hear_ledger(
+        &mut self,
+        guard: &Guard,
+        host: &impl Host,
+        question: &Question,
+        answer: Option<&[u8]>,
+        verdict: &mut Verdict,
+    ) {
+        let Some(answer) = answer.and_then(|body| question.read_answer(body, host)) else {
+            let names_ids = !question.tasks.is_empty() || question.context.is_some();
+            let no_ledger = || Code::TokenUnconfirmed.because("the ledger did not answer");
+            verdict.extend(question.token.map(|_| no_ledger()));
+            return verdict.extend(names_ids.then(unavailable));
+        };
+        if answer.token_was_spent {
+            verdict.add(crate::checks::token::already_used());
+        }
+        if question.token.is_some() && question.goes_on(&answer) {
+            // The ledger has the last word. The proxy's own copy only refuses a replay sooner.
+            let _ = self.spend_token(guard, host);
+        }
+        if !self.administers_tasks() {
+            verdict.extend(question.findings(&answer));
+        }
+    }
+
+    /// Spends a single-use token at this proxy, unless this exchange has done so.
+    pub(super) fn spend_token(&mut self, guard: &Guard, host: &impl Host) -> Result<(), Finding> {
+        match self.token.as_ref().filter(|token| token.once) {
+            Some(token) if !std::mem::replace(&mut self.token_is_spent, true) => {
+                guard.policy.tokens.single_use.spend(token, host, host.now().as_secs())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Takes the ids that the agent gave to a new task or context, and says which the caller owns.
+    pub(super) fn take_new_ids(&mut self, guard: &Guard, reply: Reply) -> Vec<Cow<'static, str>> {
+        let is_send = matches!(self.call.operation, Some(Operation::Send | Operation::Stream));
+        let mut creates = Vec::new();
+        // No request could name a longer id, and a stream would keep it.
+        let is_new = |known: &Option<String>, id: &String| {
+            is_send && id.len() <= crate::a2a::MAX_ID_BYTES && known.as_ref() != Some(id)
+        };
+        if let Some(task) = reply.task_id.filter(|id| is_new(&self.call.task_id, id)) {
+            self.call.task_id = Some(task);
+            creates.push(TASK.into());
+        } else if self.call.task_id.is_some() {
+            // The context of a task that is continued is whoever's it was.
+            return creates;
+        }
+        if let Some(context) = reply.context_id.filter(|id| is_new(&self.call.context_id, id)) {
+            self.call.context_id = Some(context);
+            creates.push(CONTEXT.into());
+        }
+        if self.has_owner(guard) { creates } else { Vec::new() }
+    }
+}
+
+pub(super) fn ask(question: &mut Question, host: &impl Host) -> Flow {
+    question.epoch = chain::shipped_epoch(host).unwrap_or_default();
+    Flow::Ask(serde_json::to_vec(question).unwrap_or_default())
+}
+
+pub(super) fn unavailable() -> Finding {
+    Code::OwnerUnknown.because("the owner could not be looked up")
+}
