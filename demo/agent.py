@@ -1,6 +1,6 @@
 """An echo agent on the official SDK, with no security of its own.
 
-It prints its port, then one JSON line for each request whose body it received.
+It prints its HTTP and gRPC ports, then one JSON line for each HTTP request whose body it received.
 """
 
 import argparse
@@ -8,13 +8,17 @@ import asyncio
 import json
 import socket
 from pathlib import Path
+from urllib.parse import urlsplit
 
+import grpc
 import httpx
 import uvicorn
+from a2a.compat.v0_3 import a2a_v0_3_pb2_grpc
+from a2a.compat.v0_3.grpc_handler import CompatGrpcHandler
 from a2a.helpers import new_task_from_user_message, new_text_part
 from a2a.server.agent_execution import AgentExecutor, RequestContext
 from a2a.server.events import EventQueue
-from a2a.server.request_handlers import DefaultRequestHandler
+from a2a.server.request_handlers import DefaultRequestHandler, GrpcHandler
 from a2a.server.routes import create_agent_card_routes, create_jsonrpc_routes, create_rest_routes
 from a2a.server.tasks import (
     BasePushNotificationSender,
@@ -22,7 +26,7 @@ from a2a.server.tasks import (
     InMemoryTaskStore,
     TaskUpdater,
 )
-from a2a.types import AgentCapabilities, AgentCard, AgentInterface, AgentSkill
+from a2a.types import AgentCapabilities, AgentCard, AgentInterface, AgentSkill, a2a_pb2_grpc
 from a2a.utils.signing import create_agent_card_signer
 from starlette.applications import Starlette
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -50,15 +54,16 @@ class Echo(AgentExecutor):
         await TaskUpdater(event_queue, context.task_id, context.context_id).cancel()
 
 
-def make_card(url: str, signing_key: Path | None) -> AgentCard:
+def make_card(url: str, grpc_address: str, signing_key: Path | None) -> AgentCard:
+    addresses = {"JSONRPC": f"{url}/echo/rpc", "HTTP+JSON": url, "GRPC": grpc_address}
     card = AgentCard(
         name="Echo",
         description="Echoes text",
         version="1.0.0",
         supported_interfaces=[
-            AgentInterface(url=url + path, protocol_binding=binding, protocol_version=version)
+            AgentInterface(url=address, protocol_binding=binding, protocol_version=version)
             for version in ("1.0", "0.3")
-            for binding, path in (("JSONRPC", "/echo/rpc"), ("HTTP+JSON", ""))
+            for binding, address in addresses.items()
         ],
         capabilities=AgentCapabilities(
             streaming=True, push_notifications=True, extended_agent_card=True
@@ -89,9 +94,10 @@ def reporting(app: ASGIApp) -> ASGIApp:
     return report
 
 
-def main() -> None:
+async def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--port", type=int, default=0)
+    parser.add_argument("--grpc-port", type=int, default=0)
     parser.add_argument("--public-url", help="the address in the card; by default the agent's own")
     parser.add_argument("--signing-key", type=Path, help="an Ed25519 key to sign the card with")
     parser.add_argument("--push", action="store_true", help="deliver webhooks, by HTTPS_PROXY")
@@ -99,7 +105,13 @@ def main() -> None:
 
     listener = socket.create_server(("127.0.0.1", args.port))
     port = listener.getsockname()[1]
-    card = make_card(args.public_url or f"http://127.0.0.1:{port}", args.signing_key)
+    grpc_server = grpc.aio.server()
+    grpc_port = grpc_server.add_insecure_port(f"127.0.0.1:{args.grpc_port}")
+    card = make_card(
+        args.public_url or f"http://127.0.0.1:{port}",
+        urlsplit(args.public_url).netloc if args.public_url else f"127.0.0.1:{grpc_port}",
+        args.signing_key,
+    )
     webhooks = InMemoryPushNotificationConfigStore()
     # Without a sender webhooks are only stored, and the agent never opens a connection.
     sender = BasePushNotificationSender(httpx.AsyncClient(), webhooks) if args.push else None
@@ -116,10 +128,13 @@ def main() -> None:
         *create_jsonrpc_routes(handler, "/echo/rpc", enable_v0_3_compat=True),
         *create_rest_routes(handler, enable_v0_3_compat=True),
     ]
-    print(port, flush=True)
+    a2a_pb2_grpc.add_A2AServiceServicer_to_server(GrpcHandler(handler), grpc_server)
+    a2a_v0_3_pb2_grpc.add_A2AServiceServicer_to_server(CompatGrpcHandler(handler), grpc_server)
+    await grpc_server.start()
+    print(port, grpc_port, flush=True)
     config = uvicorn.Config(reporting(Starlette(routes=routes)), log_level="critical")
-    uvicorn.Server(config).run(sockets=[listener])
+    await uvicorn.Server(config).serve(sockets=[listener])
 
 
 if __name__ == "__main__":
-    main()
+    asyncio.run(main())

@@ -1,7 +1,8 @@
 """Runs every A2A operation with the official SDK's client, in each binding and version.
 
 It finds the endpoints through the agent's card, prints a line for each combination, and fails on
-the first wrong answer. The token comes from the environment variable A2A_TOKEN.
+the first wrong answer. The token comes from the environment variable A2A_TOKEN. With another
+caller's in A2A_STRANGER_TOKEN, it also checks that this caller's tasks are closed to that one.
 """
 
 import argparse
@@ -9,11 +10,13 @@ import asyncio
 import os
 import uuid
 from pathlib import Path
+from typing import Any
 
+import grpc
 import httpx
 from a2a import types as a2a
 from a2a.client import A2ACardResolver, Client, ClientConfig, ClientFactory
-from a2a.utils.errors import InvalidParamsError
+from a2a.utils.errors import InvalidParamsError, TaskNotFoundError
 from a2a.utils.signing import create_signature_verifier
 
 # Never delivered to: the agent has no sender, or its proxy's DNS does not know the name.
@@ -60,23 +63,71 @@ async def expect_typed_refusal(client: Client, task_id: str, tenant: str) -> Non
         raise AssertionError("a gopher webhook was accepted")
 
 
-async def exercise(
-    http: httpx.AsyncClient, card: a2a.AgentCard, interface: a2a.AgentInterface, tenant: str
-) -> list[str]:
+async def expect_no_access(plain: Client, streaming: Client, task_id: str, tenant: str) -> None:
+    page = await plain.list_tasks(a2a.ListTasksRequest(tenant=tenant))
+    assert not page.tasks and page.total_size == 0, page
+    for call in (
+        plain.get_task(a2a.GetTaskRequest(tenant=tenant, id=task_id)),
+        plain.cancel_task(a2a.CancelTaskRequest(tenant=tenant, id=task_id)),
+        anext(streaming.subscribe(a2a.SubscribeToTaskRequest(tenant=tenant, id=task_id))),
+    ):
+        try:
+            await call
+        except TaskNotFoundError:
+            continue
+        raise AssertionError("a stranger reached the task")
+
+
+class Bearer:
+    """Adds the token to each gRPC call, as httpx's default headers do for the other bindings."""
+
+    def __init__(self, token: str) -> None:
+        self.token = token
+
+    async def intercept(self, proceed: Any, details: Any, request: Any) -> Any:  # noqa: ANN401
+        metadata = [*(details.metadata or ()), ("authorization", f"Bearer {self.token}")]
+        return await proceed(details._replace(metadata=grpc.aio.Metadata(*metadata)), request)
+
+
+class UnaryBearer(Bearer, grpc.aio.UnaryUnaryClientInterceptor):  # type: ignore[misc]
+    intercept_unary_unary = Bearer.intercept
+
+
+class StreamBearer(Bearer, grpc.aio.UnaryStreamClientInterceptor):  # type: ignore[misc]
+    intercept_unary_stream = Bearer.intercept
+
+
+def http_client(token: str) -> httpx.AsyncClient:
+    headers = {"Authorization": f"Bearer {token}"}
+    return httpx.AsyncClient(headers=headers, timeout=20, trust_env=False)
+
+
+def connect(card: a2a.AgentCard, interface: a2a.AgentInterface, token: str) -> list[Client]:
+    """A plain and a streaming client for one interface."""
     only = a2a.AgentCard()
     only.CopyFrom(card)
     del only.supported_interfaces[:]
     only.supported_interfaces.append(interface)
-    plain, streaming = (
+    http = http_client(token)
+    return [
         ClientFactory(
             ClientConfig(
                 httpx_client=http,
+                grpc_channel_factory=lambda address: grpc.aio.insecure_channel(
+                    address,
+                    options=[("grpc.enable_http_proxy", 0)],
+                    interceptors=[UnaryBearer(token), StreamBearer(token)],
+                ),
                 streaming=streams,
                 supported_protocol_bindings=[interface.protocol_binding],
             )
         ).create(only)
         for streams in (False, True)
-    )
+    ]
+
+
+async def exercise(card: a2a.AgentCard, interface: a2a.AgentInterface, tenant: str) -> list[str]:
+    plain, streaming = connect(card, interface, os.environ["A2A_TOKEN"])
     is_current = interface.protocol_version == "1.0"
 
     (answer,) = await send(plain, send_request("héllo 👩‍💻", tenant))
@@ -97,6 +148,10 @@ async def exercise(
         assert task_id in [task.id for task in tasks]
         await expect_typed_refusal(plain, task_id, tenant)
         done.append("list")
+        if stranger := os.environ.get("A2A_STRANGER_TOKEN"):
+            other_plain, other_streaming = connect(card, interface, stranger)
+            await expect_no_access(other_plain, other_streaming, task_id, tenant)
+            done.append("stranger")
 
     updates = streaming.subscribe(a2a.SubscribeToTaskRequest(tenant=tenant, id=task_id))
     assert (await anext(updates)).task.id == task_id
@@ -123,15 +178,14 @@ async def main() -> None:
     verifier = None
     if args.card_key:
         verifier = create_signature_verifier(lambda *_: args.card_key.read_bytes(), ["EdDSA"])
-    headers = {"Authorization": f"Bearer {os.environ['A2A_TOKEN']}"}
-    async with httpx.AsyncClient(headers=headers, timeout=20, trust_env=False) as http:
+    async with http_client(os.environ["A2A_TOKEN"]) as http:
         card = await A2ACardResolver(http, args.url).get_agent_card(signature_verifier=verifier)
-        for interface in card.supported_interfaces:
-            assert interface.url.startswith(args.url), f"the card leads to {interface.url}"
-            for tenant in ("", "acme") if interface.protocol_version == "1.0" else ("",):
-                done = await exercise(http, card, interface, tenant)
-                name = f"{interface.protocol_binding} {interface.protocol_version} {tenant}"
-                print(f"{name.strip()}: {' '.join(done)}", flush=True)
+    for interface in card.supported_interfaces:
+        assert args.url.split("://")[1] in interface.url, f"the card leads to {interface.url}"
+        for tenant in ("", "acme") if interface.protocol_version == "1.0" else ("",):
+            done = await exercise(card, interface, tenant)
+            name = f"{interface.protocol_binding} {interface.protocol_version} {tenant}"
+            print(f"{name.strip()}: {' '.join(done)}", flush=True)
 
 
 if __name__ == "__main__":

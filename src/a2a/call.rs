@@ -108,6 +108,8 @@ pub struct Call {
     /// Whether every server honours the place where the tenant is named. If not, the call may
     /// also run with no tenant.
     pub tenant_is_certain: bool,
+    /// Whether the operation is known and its ids are still to come, as at gRPC's headers.
+    pub awaits_ids: bool,
     /// The task that the call acts on or continues.
     pub task_id: Option<String>,
     /// The context that the call joins or lists.

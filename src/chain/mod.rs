@@ -14,11 +14,17 @@ use crate::host::numbered_slot;
 use crate::{Code, Finding, Host};
 use head::Head;
 
-/// The number of records that the ring holds.
+/// The number of records that the ring holds where there is no ledger.
 pub const RING_SLOTS: u64 = 1 << 16;
 
-/// However many strangers call, this much of the ring is left for verified callers.
-const RESERVED_SLOTS: u64 = 50_000;
+/// With this many records waiting for the ledger, calls are refused.
+pub const MAX_BACKLOG: u64 = 120_000;
+
+/// The rest of the ring is for replies: refusing one would hide what the agent has already done.
+const QUEUE_SLOTS: u64 = 1 << 17;
+
+/// However many strangers call, this much is left for verified callers and their replies.
+const RESERVED_SLOTS: u64 = 100_000;
 
 /// How many anonymous records may come at once, after a quiet time.
 const ANONYMOUS_BURST: u64 = 1000;
@@ -49,14 +55,17 @@ impl std::fmt::Debug for LedgerRules {
 struct Ring {
     head: &'static str,
     slots: &'static str,
+    size: u64,
 }
 
 impl Ring {
-    const WRAPPING: Self = Self { head: "a2a-defend/1/head", slots: "a2a-defend/1/ring/" };
-    const SHIPPED: Self = Self { head: "a2a-defend/1/queue-head", slots: "a2a-defend/1/queue/" };
+    const WRAPPING: Self =
+        Self { head: "a2a-defend/1/head", slots: "a2a-defend/1/ring/", size: RING_SLOTS };
+    const SHIPPED: Self =
+        Self { head: "a2a-defend/2/queue-head", slots: "a2a-defend/2/queue/", size: QUEUE_SLOTS };
 
     fn slot(self, sequence: u64) -> String {
-        numbered_slot(self.slots, sequence % RING_SLOTS)
+        numbered_slot(self.slots, sequence % self.size)
     }
 
     /// The slot may still hold an earlier round's record, or nothing yet.
@@ -84,6 +93,7 @@ pub fn append(entry: &Entry<'_>, ledger: Option<&LedgerRules>, host: &impl Host)
     // A flood leaves room for the one record that says a card has changed.
     let is_news = || entry.codes.iter().any(|code| code == Code::CardChanged.name());
     let burst = is_anonymous.then(|| ANONYMOUS_BURST + if is_news() { 100 } else { 0 });
+    let room = if entry.direction == Direction::Reply { QUEUE_SLOTS } else { MAX_BACKLOG };
     let mut ledger_is_behind = false;
     let (line, result) = append_if(
         if ledger.is_some() { Ring::SHIPPED } else { Ring::WRAPPING },
@@ -92,7 +102,7 @@ pub fn append(entry: &Entry<'_>, ledger: Option<&LedgerRules>, host: &impl Host)
         |head| match ledger {
             Some(rules) => {
                 ledger_is_behind = !leaves_reserve(head);
-                admit(head, rules, burst, entry.time_us)
+                admit(head, rules, room, burst, entry.time_us)
             }
             None => Ok(()),
         },
@@ -129,6 +139,7 @@ fn append_if(
 fn admit(
     head: &mut Head,
     rules: &LedgerRules,
+    room: u64,
     burst: Option<u64>,
     now_us: u64,
 ) -> Result<(), Option<Finding>> {
@@ -141,7 +152,7 @@ fn admit(
         }
         head.anonymous_until = until;
     }
-    let fault = obstacle(head);
+    let fault = obstacle(head, room);
     match fault {
         None => return Ok(()),
         Some(_) if rules.prefers_availability && !head.is_closed => head.skipped.lost += 1,
@@ -151,20 +162,19 @@ fn admit(
 }
 
 fn leaves_reserve(head: &Head) -> bool {
-    head.backlog() < RING_SLOTS - RESERVED_SLOTS
+    head.backlog() < MAX_BACKLOG - RESERVED_SLOTS
 }
 
-fn obstacle(head: &Head) -> Option<Finding> {
+fn obstacle(head: &Head, room: u64) -> Option<Finding> {
     if head.is_closed {
         return Some(Code::Stopping.because("the proxy is stopping"));
     }
-    (head.backlog() >= RING_SLOTS)
-        .then(|| Code::BacklogFull.because("the ledger is too far behind"))
+    (head.backlog() >= room).then(|| Code::BacklogFull.because("the ledger is too far behind"))
 }
 
 /// Why a verified caller's call would now be refused for want of a record, if it would.
 pub(crate) fn obstacle_to_calls(rules: &LedgerRules, host: &impl Host) -> Option<Finding> {
-    admit(&mut Head::load(Ring::SHIPPED, host)?.0, rules, None, 0).err().flatten()
+    admit(&mut Head::load(Ring::SHIPPED, host)?.0, rules, MAX_BACKLOG, None, 0).err().flatten()
 }
 
 /// The epoch of the records that go to the ledger.

@@ -11,7 +11,7 @@ use std::time::Duration;
 pub const RECORDS_PATH: &str = "/v1/records";
 
 const RING: Ring = Ring::SHIPPED;
-const LEASE_SLOT: &str = "a2a-defend/1/lease";
+const LEASE_SLOT: &str = "a2a-defend/2/lease";
 const LEASE: Duration = Duration::from_secs(3);
 const RETRY: Duration = Duration::from_millis(250);
 /// A worker fills its slot right after claiming it. One that has not in this time has crashed.

@@ -96,9 +96,11 @@ impl Exchange {
         {
             question.get_or_insert_with(|| self.empty_question(guard)).token = Some(token);
         }
-        let mut question = question.filter(|_| verdict.reason().is_none())?;
+        let mut question = question?;
         question.narrow(host);
-        (!question.is_empty()).then_some(question)
+        let objections = question.take_known_foreign(host);
+        verdict.extend(objections.into_iter().filter(|_| !self.administers_tasks()));
+        (verdict.reason().is_none() && !question.is_empty()).then_some(question)
     }
 
     /// Takes the ledger's answer, or the lack of one.

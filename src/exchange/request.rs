@@ -69,7 +69,7 @@ impl Exchange {
             }
             Some(Route::Grpc(method)) => {
                 (self.binding, self.grpc, self.is_call) = (Binding::Grpc, Some(method), true);
-                self.call.operation = Some(method.operation);
+                (self.call.operation, self.call.awaits_ids) = (Some(method.operation), true);
             }
             None if head.is_grpc() => self.binding = Binding::Grpc,
             None => {}
@@ -235,6 +235,7 @@ impl Exchange {
             (None, Some(dialect)) => rest::read_body(body, dialect, &mut reader),
             (None, None) => jsonrpc::read_body(body, &mut reader, &mut self.request_id),
         };
+        self.call.awaits_ids = false;
         if verdict.check(read).is_some() {
             self.check_grant(guard, verdict);
         }

@@ -2,8 +2,10 @@
 
 mod cards;
 mod chain;
+mod chunking;
 mod invisible;
 mod keys;
+mod ownership;
 mod policy;
 mod properties;
 mod shipping;

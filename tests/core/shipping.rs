@@ -1,5 +1,7 @@
 use crate::{NOW, bearer, guard, host};
-use a2a_defend::chain::{Direction, Entry, RING_SLOTS, Record, Shipper, Skipped, append};
+use a2a_defend::chain::{
+    Direction, Entry, MAX_BACKLOG, RING_SLOTS, Record, Shipper, Skipped, append,
+};
 use a2a_defend::{Code, Guard, Host, LocalHost, Request};
 use serde_json::json;
 use std::time::Duration;
@@ -43,11 +45,11 @@ fn only_an_acknowledgement_advances_and_frees_the_ring() {
         assert_eq!(shipper.poll("server", &host).unwrap(), batch);
     }
     assert!(
-        !host.load("a2a-defend/1/queue/3").unwrap().0.is_empty()
+        !host.load("a2a-defend/2/queue/3").unwrap().0.is_empty()
             && acknowledge(&mut shipper, &batch, &host)
     );
     assert!(
-        (1..=3).all(|slot| host.load(&format!("a2a-defend/1/queue/{slot}")).unwrap().0.is_empty())
+        (1..=3).all(|slot| host.load(&format!("a2a-defend/2/queue/{slot}")).unwrap().0.is_empty())
     );
     assert!(shipper.poll("server", &host).is_none());
 }
@@ -64,10 +66,10 @@ fn a_stalled_workers_lease_passes_on_and_its_late_answer_harms_nothing() {
     assert_eq!(drain(&mut other, &host).len(), 5);
 
     // The ring comes round to the same slots before the stalled worker hears back.
-    assert_eq!(call(&guard, &host, RING_SLOTS, Some(&token)), None);
+    assert_eq!(call(&guard, &host, MAX_BACKLOG, Some(&token)), None);
     assert!(acknowledge(&mut stalled, &batch, &host) && stalled.poll("server", &host).is_none());
     assert!(
-        drain(&mut other, &host).iter().map(|record| record.link.sequence).eq(6..=RING_SLOTS + 5)
+        drain(&mut other, &host).iter().map(|record| record.link.sequence).eq(6..=MAX_BACKLOG + 5)
     );
 }
 
@@ -79,11 +81,16 @@ fn strangers_cannot_use_up_the_ring_and_a_full_one_spends_no_token() {
         host.now += Duration::from_secs(1);
     }
     let (token, once) = (bearer("1", NOW + 999, false), bearer("2", NOW + 999, true));
-    assert_eq!(call(&guard, &host, 50_000, Some(&token)), None);
+    assert_eq!(call(&guard, &host, 100_000, Some(&token)), None);
     assert_eq!(call(&guard, &host, 1, Some(&once)), Some(Code::BacklogFull));
+    let reply = Entry {
+        principal: Some("alice".into()),
+        ..Entry::new(host.now, "server", Direction::Reply)
+    };
+    assert_eq!(append(&reply, guard.policy().ledger.as_ref(), &host).fault, None);
 
     let shipped = drain(&mut Shipper::default(), &host);
-    let anonymous = 30_000 - (RING_SLOTS - 50_000);
+    let anonymous = 30_000 - (MAX_BACKLOG - 100_000);
     assert_eq!(
         shipped.iter().filter_map(|record| record.entry.skipped).collect::<Vec<_>>(),
         [Skipped { anonymous, refused: 1, lost: 0 }]
@@ -97,7 +104,7 @@ fn a_record_that_a_crashed_worker_never_wrote_is_passed_over() {
         (guard(json!({"ledger": {}})), host(), bearer("1", NOW + 999, false));
     let mut shipper = Shipper::default();
     call(&guard, &host, 3, Some(&token));
-    host.store("a2a-defend/1/queue/2", b"");
+    host.store("a2a-defend/2/queue/2", b"");
     assert_eq!(drain(&mut shipper, &host).len(), 1);
     host.now += Duration::from_secs(11);
     assert_eq!(drain(&mut shipper, &host)[0].link.sequence, 3);

@@ -1,7 +1,7 @@
 //! Answers a proxy's question about owners and tokens.
 //!
-//! A task that is unknown here may have been made a moment ago at another proxy. So a miss is held
-//! until the task turns up, or until every other proxy has shipped what it had.
+//! A task or context that is unknown here may have been made a moment ago at another proxy. So a miss is held
+//! until it turns up, or until every other proxy has shipped what it had.
 
 use crate::Store;
 use a2a_defend::checks::ownership::{Answer, Key, Question};
@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
 /// Most records come within this time by themselves, and a roll call costs a write.
-const BEFORE_ROLL_CALL: Duration = Duration::from_millis(60);
+const BEFORE_ROLL_CALL: Duration = Duration::from_millis(40);
 const MAX_HOLD: Duration = Duration::from_secs(5);
 /// After a start, proxies need this long to report that they are running.
 const WARM_UP: Duration = Duration::from_secs(1);
@@ -46,13 +46,14 @@ impl Authority {
             if place.is_none() {
                 let Some(admitted) = self.admit(question.caller) else { return Ok(None) };
                 place = Some(admitted);
+                continue;
             } else if asked.elapsed() > MAX_HOLD {
                 return Ok(None);
             } else if roll_call.is_none() && asked.elapsed() > BEFORE_ROLL_CALL && self.is_warm() {
                 roll_call = Some(store.call_roll(question).await?);
             }
             tokio::time::sleep(pause).await;
-            pause = (pause * 3 / 2).min(Duration::from_millis(50));
+            pause = (pause * 3 / 2).min(Duration::from_millis(25));
         }
     }
 

@@ -26,7 +26,7 @@ use tokio_rustls::rustls::{RootCertStore, ServerConfig, crypto};
 const MAX_BATCH_BYTES: usize = 4 << 20;
 const PATIENCE: Duration = Duration::from_secs(30);
 /// How often an idle proxy is to call. It hears of a roll call only then.
-const PROXY_POLL: Duration = Duration::from_millis(250);
+const PROXY_POLL: Duration = Duration::from_millis(100);
 
 type Failure = (StatusCode, String);
 

@@ -85,11 +85,11 @@ impl Question {
     /// Whether the answer could still improve once every proxy has shipped its records. Another's
     /// task counts like an unknown one, so that the time taken does not tell them apart.
     pub fn awaits_records(&self, answer: &Answer) -> bool {
-        match self.rule {
+        let may_be_unshipped = match self.rule {
             TaskRule::Own => !self.admits_tasks(answer),
-            TaskRule::OwnOrFree => false,
-            TaskRule::Listed => answer.tasks.contains(&None),
-        }
+            TaskRule::OwnOrFree | TaskRule::Listed => answer.tasks.contains(&None),
+        };
+        may_be_unshipped || (self.context.is_some() && answer.context.is_none())
     }
 
     /// Whether the owners let the call go on.
@@ -126,7 +126,7 @@ impl Question {
             }
         }
         if self.is_anothers(&answer.context) {
-            findings.push(Code::ForeignContext.because("the context id is not available"));
+            findings.push(foreign_context());
         }
         findings
     }
@@ -145,8 +145,7 @@ impl Question {
         Some(answer)
     }
 
-    /// Takes out what the table settles, and returns those of the tasks that are the caller's. A
-    /// call is refused only on the ledger's word.
+    /// Takes out what the table settles, and returns those of the tasks that are the caller's.
     pub(crate) fn narrow(&mut self, host: &impl Host) -> Vec<Key> {
         let mut own = Vec::new();
         self.tasks.retain(|&task| match table::owner(task, host) {
@@ -160,13 +159,31 @@ impl Question {
         own
     }
 
+    /// Takes out what the ledger could take for free, because this proxy has not shipped its owner
+    /// yet, and returns the objection.
+    pub(crate) fn take_known_foreign(&mut self, host: &impl Host) -> Vec<Finding> {
+        let owner_of = |item| table::owner(item, host);
+        let context = self.context.and_then(|context| context.owner(self.caller, owner_of));
+        if self.is_anothers(&context) {
+            self.context = None;
+            return vec![foreign_context()];
+        }
+        if self.rule != TaskRule::OwnOrFree {
+            return Vec::new();
+        }
+        self.findings(&Answer {
+            tasks: self.tasks.iter().copied().map(owner_of).collect(),
+            ..Answer::default()
+        })
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.tasks.is_empty() && self.context.is_none() && self.token.is_none()
     }
 
     /// Reads the ledger's answer, and keeps its owners in the table.
     pub(crate) fn read_answer(&self, body: &[u8], host: &impl Host) -> Option<Answer> {
-        let answer: Answer = serde_json::from_slice(body).ok()?;
+        let mut answer: Answer = serde_json::from_slice(body).ok()?;
         if answer.tasks.len() != self.tasks.len() {
             return None;
         }
@@ -175,6 +192,10 @@ impl Question {
             self.tasks.iter().zip(&answer.tasks).filter_map(|(&task, &owner)| Some((task, owner?)));
         for (item, owner) in tasks.chain(own_context.map(|context| (context.key, self.caller))) {
             table::set(item, owner, host);
+        }
+        // What this proxy has just learnt may not have been shipped.
+        for (&task, owner) in self.tasks.iter().zip(&mut answer.tasks) {
+            *owner = owner.or_else(|| table::owner(task, host));
         }
         Some(answer)
     }
@@ -189,4 +210,8 @@ impl Question {
 /// The one answer for another's task and for one that does not exist (A2A §3.3.2).
 pub(crate) fn task_not_found() -> Finding {
     Code::TaskNotFound.because("Task not found")
+}
+
+fn foreign_context() -> Finding {
+    Code::ForeignContext.because("the context id is not available")
 }

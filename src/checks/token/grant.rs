@@ -127,6 +127,7 @@ impl Resource {
             return denied("this agent");
         }
         let (object, what): (&[&str], _) = match call.operation {
+            _ if call.awaits_ids => return Ok(()),
             Some(Send | Stream) => (&["messages"], "messages"),
             Some(ListTasks) => (&["tasks"], "the task list"),
             Some(ExtendedCard) => (&["card"], "the extended card"),

@@ -1,8 +1,11 @@
 //! Agents: a mock that keeps all it gets and never dials, and the live one on the official SDK.
 
+use crate::calls::Wire;
 use crate::http::{Connection, Message, configured};
 use crate::process::Process;
 use crate::project;
+use a2a_defend::a2a::Operation;
+use serde_json::json;
 use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::process::Command;
@@ -68,8 +71,12 @@ impl MockAgent {
         address: &str,
         wrap: impl Fn(TcpStream) -> Box<dyn Duplex> + Send + Sync + 'static,
     ) -> Self {
-        let responder: Responder =
-            Arc::new(|_, peer| peer.write(&Message::reply(200).json(Self::ANSWER).encode()));
+        let responder: Responder = Arc::new(|request, peer| {
+            peer.write_reply(&match request.is_grpc() {
+                true => Wire::Grpc1.stream_head().bytes([0; 5]),
+                false => Message::reply(200).json(Self::ANSWER),
+            })
+        });
         let state =
             Arc::new(Mutex::new(State { responder, received: Vec::new(), answers_early: false }));
         let shared = Arc::clone(&state);
@@ -92,7 +99,19 @@ impl MockAgent {
     }
 
     pub fn reply_with(&self, reply: Message) {
-        self.respond(move |_, peer| peer.write(&reply.encode()));
+        self.respond(move |_, peer| peer.write_reply(&reply));
+    }
+
+    /// Answers each send with a new task, named by its `x-test` header, and all else with nothing.
+    pub fn make_tasks(&self) {
+        self.respond(|request, peer| {
+            let wire = Wire::of(request);
+            let is_send = request.path().contains("end") || request.text().contains("\"message\"");
+            peer.write_reply(&match request.header("x-test").filter(|_| is_send) {
+                Some(id) => wire.answer(wire.task(id, Vec::new())),
+                None => wire.reply(Operation::GetTask, json!({})),
+            })
+        });
     }
 
     /// Answers at the headers, as an agent that does not need the body would.
@@ -144,6 +163,7 @@ pub fn python(script: &str) -> Command {
 
 pub struct SdkAgent {
     pub url: String,
+    pub grpc_url: String,
     process: Process,
 }
 
@@ -154,8 +174,10 @@ impl SdkAgent {
 
     fn from_command(command: &mut Command) -> Self {
         let mut process = Process::start(command);
-        let port = process.wait_until(|process| process.stdout().first().cloned());
-        Self { url: format!("http://127.0.0.1:{port}"), process }
+        let ports = process.wait_until(|process| process.stdout().first().cloned());
+        let [url, grpc_url] = <[_; 2]>::from(ports.split_once(' ').unwrap())
+            .map(|port| format!("http://127.0.0.1:{port}"));
+        Self { url, grpc_url, process }
     }
 
     /// An agent that delivers webhooks, through `proxy`, to receivers with certificates from `ca`.

@@ -70,6 +70,13 @@ impl Message {
         found.map(|(_, value)| str::from_utf8(value).unwrap())
     }
 
+    pub fn is_grpc(&self) -> bool {
+        let is_grpc = |(name, value): &(String, Vec<u8>)| {
+            name == "content-type" && value.starts_with(b"application/grpc")
+        };
+        self.headers.iter().any(is_grpc)
+    }
+
     pub fn reason(&self) -> Option<&str> {
         self.header("x-a2a-defend-reason")
     }
@@ -110,6 +117,9 @@ impl Message {
             .fold(request, |request, (name, value)| request.header(name, value.clone()))
     }
 }
+
+/// The end of a chunked gRPC reply.
+pub const GRPC_OK: &[u8] = b"0\r\ngrpc-status: 0\r\n\r\n";
 
 pub fn chunk(data: &[u8]) -> Vec<u8> {
     [format!("{:x}\r\n", data.len()).as_bytes(), data, b"\r\n"].concat()
@@ -157,6 +167,15 @@ impl<S: Read + Write> Connection<S> {
         }
         std::thread::sleep(Duration::from_millis(3));
         self.write(format!("0\r\n{trailers}\r\n").as_bytes());
+    }
+
+    /// Writes a reply. A gRPC one with a body ends in trailers that say OK.
+    pub fn write_reply(&mut self, reply: &Message) {
+        if !reply.is_grpc() || reply.body.is_empty() {
+            return self.write(&reply.encode());
+        }
+        let head = reply.clone().with("transfer-encoding", "chunked").head();
+        self.write(&[head, chunk(&reply.body), GRPC_OK.into()].concat());
     }
 
     fn read_line(&mut self) -> io::Result<Vec<u8>> {
@@ -227,6 +246,9 @@ impl<S: Read + Write> Connection<S> {
 
 /// Sends one request on a new connection, with the address as its host unless it names one.
 pub fn send(address: SocketAddr, request: &Message) -> Message {
+    if request.is_grpc() {
+        return crate::http2::send(address, request, usize::MAX, &[]);
+    }
     Connection::open(address).exchange(&addressed(address, request))
 }
 

@@ -1,7 +1,7 @@
 //! An HTTP/2 client, for trailers and frames.
 
-use a2a_defend_e2e::PATIENCE;
-use a2a_defend_e2e::http::Message;
+use crate::PATIENCE;
+use crate::http::Message;
 use bytes::Bytes;
 use std::net::SocketAddr;
 
@@ -12,6 +12,19 @@ pub fn send(
     frame: usize,
     trailers: &[(&'static str, &str)],
 ) -> Message {
+    send_and_watch(address, request, frame, trailers, |_| {})
+}
+
+/// Shows `watch` the reply's body each time that it grows. The reply's trailers join its headers,
+/// and a reset leaves the header `x-reset`.
+pub fn send_and_watch(
+    address: SocketAddr,
+    request: &Message,
+    frame: usize,
+    trailers: &[(&'static str, &str)],
+    mut watch: impl FnMut(&[u8]),
+) -> Message {
+    assert!(address.ip().is_loopback());
     let exchange = async {
         let (client, connection) =
             h2::client::handshake(tokio::net::TcpStream::connect(address).await.unwrap())
@@ -41,14 +54,18 @@ pub fn send(
         };
         let (head, mut body) = reply.await.unwrap().into_parts();
         let mut reply = Message::reply(head.status.as_u16());
-        reply.headers = head
-            .headers
-            .iter()
-            .map(|(name, value)| (name.to_string(), value.as_bytes().to_vec()))
-            .collect();
+        let pair = |(name, value): (&http::HeaderName, &http::HeaderValue)| {
+            (name.to_string(), value.as_bytes().to_vec())
+        };
+        reply.headers = head.headers.iter().map(pair).collect();
         while let Some(Ok(data)) = body.data().await {
             body.flow_control().release_capacity(data.len()).unwrap();
             reply.body.extend(data);
+            watch(&reply.body);
+        }
+        match body.trailers().await {
+            Ok(trailers) => reply.headers.extend(trailers.iter().flatten().map(pair)),
+            Err(error) => reply = reply.with("x-reset", error.to_string()),
         }
         reply
     };

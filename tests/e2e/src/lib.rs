@@ -2,12 +2,15 @@
 //! leads to a process or thread that it started.
 
 pub mod agent;
+pub mod answers;
 pub mod calls;
 pub mod dns;
 pub mod http;
+pub mod http2;
 pub mod ledger;
 pub mod outside;
 pub mod process;
+pub mod protobuf;
 pub mod proxy;
 pub mod tls;
 pub mod tokens;

@@ -39,6 +39,14 @@ pub fn bootstrap_with(policy: &Value, upstream: &str, options: &[&str]) -> Value
     serde_json::from_str(&dir.stdout(&args)).unwrap()
 }
 
+/// Lets a [`MockAgent`] answer gRPC: Envoy then speaks HTTP/1.1 to it, with trailers.
+pub fn grpc_by_http1(bootstrap: &mut Value) {
+    let clusters = bootstrap["static_resources"]["clusters"].as_array_mut().unwrap();
+    let cluster = clusters.iter_mut().find(|cluster| cluster["name"] == "agent_grpc").unwrap();
+    cluster["typed_extension_protocol_options"]["envoy.extensions.upstreams.http.v3.HttpProtocolOptions"]
+        ["explicit_http_config"] = json!({"http_protocol_options": {"enable_trailers": true}});
+}
+
 pub fn envoy_command(config: &str, workers: usize) -> Command {
     let mut command = Command::new(envoy_path());
     command.args([
@@ -126,6 +134,7 @@ impl Guarded {
             json!({"envoy": {"holds_headers": holds_headers}}),
         );
         let mut bootstrap = bootstrap(&policy, &agent.url());
+        grpc_by_http1(&mut bootstrap);
         edit(&mut bootstrap);
         Self { envoy: Envoy::start(bootstrap, 2), agent, holds_headers }
     }

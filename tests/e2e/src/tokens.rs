@@ -25,12 +25,18 @@ pub fn merged(mut base: Value, changes: Value) -> Value {
     base
 }
 
-/// A policy that trusts `key(1)` as the issuer `ops`, with `changes`.
+/// A policy that trusts `key(1)` as the issuer `ops`, with `changes`. Tasks that no call has made,
+/// such as `t1`, are open under it.
 pub fn policy(changes: Value) -> Value {
     merged(
-        json!({"tokens": {"issuers": [{"name": "ops", "keys": [key(1).public_key().to_jwk()]}]}}),
+        json!({"tokens": {"issuers": [{"name": "ops", "keys": [key(1).public_key().to_jwk()]}]}, "tasks": {"ownership": "adopt"}}),
         changes,
     )
+}
+
+/// The changes that give [`policy`] the default rule for tasks, and then `changes`.
+pub fn owning(changes: Value) -> Value {
+    merged(json!({"tasks": {"ownership": "enforce"}}), changes)
 }
 
 /// The claims of a token that lets `alice` do everything, with `changes`.

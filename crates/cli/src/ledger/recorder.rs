@@ -14,8 +14,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, UNIX_EPOCH};
 use tokio::task::JoinHandle;
 
-/// Nothing waits for these records, so they go in fewer batches than a proxy's.
-const INTERVAL: Duration = Duration::from_millis(100);
+/// Nothing waits for these records, and under `serve` each commit can delay a delivery.
+const INTERVAL: Duration = Duration::from_millis(250);
 
 /// Prints the validator's decisions, and records them if there is a ledger.
 pub struct EgressJournal {

@@ -1,6 +1,7 @@
 //! The hash chain and the counters.
 
 use a2a_defend::Decision;
+use a2a_defend::chain::Direction;
 use a2a_defend::digest::Digest;
 use a2a_defend_e2e::calls::{PUBLIC_HOOK, Wire};
 use a2a_defend_e2e::http::{Connection, Message};
@@ -32,11 +33,12 @@ fn racing_workers_write_one_unbroken_chain() {
                 });
             }
         });
-        let records = guarded.envoy.records(CLIENTS * CALLS);
+        let records = guarded.envoy.records(CLIENTS * CALLS * 3 / 2);
         assert_eq!((records[0].link.sequence, records[0].previous), (1, Digest::default()));
         assert!(records.array_windows().all(|[earlier, later]| later.follows(&earlier.link)));
         let mut calls: Vec<(usize, Decision)> = records
             .iter()
+            .filter(|record| record.entry.direction == Direction::Request)
             .map(|record| {
                 (
                     record.entry.task_id.as_ref().unwrap().parse().unwrap(),
@@ -74,8 +76,8 @@ fn a_record_says_who_did_what_and_holds_no_secret() {
         guarded.send(&send(PUBLIC_HOOK));
         guarded.send(&refused);
         guarded.send(&Message::post("/rpc", r#"{"SECRET-key": 1}"#).bearer(&token));
-        let records = guarded.envoy.records(3);
-        let entry = &records[1].entry;
+        let records = guarded.envoy.records(4);
+        let entry = &records[2].entry;
         let names = [
             &entry.principal,
             &entry.issuer,

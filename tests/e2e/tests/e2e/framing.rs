@@ -1,10 +1,10 @@
 //! How bodies arrive: chunks, frames, trailers, sizes and streams.
 
-use crate::support::http2;
 use a2a_defend::{Code, Decision};
 use a2a_defend_e2e::PATIENCE;
 use a2a_defend_e2e::calls::{PUBLIC_HOOK, Wire};
 use a2a_defend_e2e::http::{Connection, Message, chunk};
+use a2a_defend_e2e::http2;
 use a2a_defend_e2e::proxy::{At, BOTH_WAYS, Guarded, LISTENER, MANAGER};
 use a2a_defend_e2e::tokens::token;
 use serde_json::json;
@@ -37,7 +37,7 @@ fn the_verdict_does_not_depend_on_the_framing() {
     for holds_headers in BOTH_WAYS {
         let mut guarded = Guarded::start(holds_headers, json!({}));
         let address = guarded.envoy.address;
-        let mut calls = 0;
+        let mut records = 0;
         for size in [1000, 8192, 39_999, 40_000] {
             let framings: [&dyn Fn(&Message) -> Message; 3] = [
                 &|request| chunked(&guarded, request, size),
@@ -48,7 +48,7 @@ fn the_verdict_does_not_depend_on_the_framing() {
                 let refusal =
                     guarded.refuses_by(&bad, "webhook.private_address", At::Body, &good, send);
                 assert_eq!(refusal.value()["id"], 7);
-                calls += 2;
+                records += 3;
             }
         }
         // Trailers and nothing else.
@@ -72,10 +72,11 @@ fn the_verdict_does_not_depend_on_the_framing() {
             400
         );
         assert!(connection.read_head().is_err_and(|error| error.kind() != ErrorKind::WouldBlock));
+        let expected = records + 4;
         assert_eq!(
-            guarded.envoy.records(calls + 3).len(),
-            calls + 3,
-            "one record for each request"
+            guarded.envoy.records(expected).len(),
+            expected,
+            "one for each request and reply"
         );
     }
 }
@@ -154,8 +155,8 @@ fn a_body_that_never_comes_is_still_recorded() {
             assert_eq!(send.read_reply().reason(), Some("parse.incomplete"));
         }
         drop((cancel, send));
-        let records = guarded.envoy.records(2);
-        let cancel = &records.iter().find(|record| record.entry.task_id.is_some()).unwrap().entry;
+        let records = guarded.envoy.records(if holds_headers { 2 } else { 3 });
+        let cancel = &records.iter().rfind(|record| record.entry.task_id.is_some()).unwrap().entry;
         let expected = if holds_headers {
             (Decision::Deny, Code::Incomplete.name())
         } else {

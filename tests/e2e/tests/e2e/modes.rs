@@ -37,8 +37,13 @@ fn permissive_refuses_nothing_and_records_everything() {
         }
         guarded.agent.reply_with(Message::reply(200).json(card()));
         assert_eq!(guarded.send(&Message::get(CARD_PATH)).value()["name"], "Echo");
-        let records = guarded.envoy.records(cases.len() + 2);
-        let expected = cases.iter().map(|(_, codes)| *codes).chain(["", "card.unsigned"]);
+        // Only the replies to calls are read.
+        let with_reply = |(request, codes): &(Message, &'static str)| {
+            [*codes].into_iter().chain((request.path() != "/admin").then_some(""))
+        };
+        let expected: Vec<_> =
+            cases.iter().flat_map(with_reply).chain(["", "card.unsigned"]).collect();
+        let records = guarded.envoy.records(expected.len());
         for (record, expected) in records.iter().zip(expected) {
             assert_eq!(record.entry.codes.join(" "), expected);
             assert_eq!(

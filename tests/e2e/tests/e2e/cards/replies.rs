@@ -237,7 +237,7 @@ fn without_a_key_a_card_passes_with_a_warning_and_leads_to_the_proxy() {
 #[test]
 fn a_revoked_or_expired_key_verifies_nothing_and_any_valid_signature_suffices() {
     let [revoked, expiring, current] = Signer::of_each_kind();
-    let expires = now() + 6;
+    let expires = now() + 12;
     let keys = [revoked.jwk(), merged(expiring.jwk(), json!({"exp": expires})), current.jwk()];
     let proxies = BOTH_WAYS.map(|holds| {
         Guarded::start(holds, json!({"cards": {"keys": keys, "revoked_keys": ["EdDSA"]}}))

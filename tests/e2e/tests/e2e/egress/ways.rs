@@ -211,7 +211,7 @@ fn the_agents_own_destinations_are_not_open_to_webhooks() {
     for (host, expected) in [("model.example.com", Some("webhook.private_host")), (HOOKS, None)] {
         let url = format!("https://{}/", outside.target(host));
         for request in
-            [Wire::Rest1.create_webhook(&*url), Wire::Rest1.send_part(Wire::Rest1.file_part(&url))]
+            [Wire::Rest1.send_webhook(&*url), Wire::Rest1.send_part(Wire::Rest1.file_part(&url))]
         {
             assert_eq!(proxy.send(&request.bearer(&token)).reason(), expected);
         }

@@ -1,7 +1,7 @@
 //! From the filter in real Envoy, and from the validator, to the ledger.
 
 use crate::support::database::with_each_engine;
-use a2a_defend::chain::{Direction, RING_SLOTS, Record};
+use a2a_defend::chain::{Direction, MAX_BACKLOG, Record};
 use a2a_defend_e2e::agent::MockAgent;
 use a2a_defend_e2e::calls::Wire;
 use a2a_defend_e2e::http::{self, Connection, Message};
@@ -57,21 +57,24 @@ fn count_passed(proxy: SocketAddr, token: &str, tasks: Range<usize>) -> usize {
         .count()
 }
 
-/// The task of each record, sorted, once the records have been seen to form one chain from its start.
+/// The task of each request, sorted, once the records have been seen to form one chain from its start.
 fn tasks_in_one_chain(lines: &[String]) -> Vec<usize> {
     let records: Vec<Record> = lines.iter().map(|line| Record::parse(line).unwrap()).collect();
     assert!(
         records[0].link.sequence == 1
             && records.array_windows().all(|[earlier, later]| later.follows(&earlier.link))
     );
-    let mut tasks: Vec<usize> =
-        records.iter().filter_map(|record| record.entry.task_id.as_ref()?.parse().ok()).collect();
+    let mut tasks: Vec<usize> = records
+        .iter()
+        .filter(|record| record.entry.direction == Direction::Request)
+        .filter_map(|record| record.entry.task_id.as_ref()?.parse().ok())
+        .collect();
     tasks.sort();
     tasks
 }
 
 fn proxy_for(ledger: &Ledger, agent: &MockAgent, holds_headers: bool, section: Value) -> Envoy {
-    let changes = json!({"ledger": merged(json!({"secret": SECRET}), section), "envoy": {"holds_headers": holds_headers}});
+    let changes = json!({"ledger": merged(json!({"secret": SECRET}), section), "envoy": {"holds_headers": holds_headers}, "tasks": {"ownership": "agent"}});
     let mut config = bootstrap_with(&policy(changes), &agent.url(), &["--ledger", &ledger.url()]);
     config.pointer_mut(MANAGER).unwrap()["access_log"] = json!([]);
     Envoy::start(config, 2)
@@ -89,7 +92,18 @@ fn wait_for_size(ledger: &Ledger, size: usize) {
 fn four_workers_give_exactly_the_expected_records_and_a_clean_stop_ships_them_all() {
     const REQUESTS: usize = 100_000;
     let (dir, agent) = (Workdir::default(), MockAgent::start());
-    let serve = ["serve", "--listen", "127.0.0.1:0", "--workers", "4", "--upstream", &agent.url()];
+    let policy = dir.write("policy.yaml", "tasks: {ownership: agent}");
+    let serve = [
+        "serve",
+        "--listen",
+        "127.0.0.1:0",
+        "--workers",
+        "4",
+        "--upstream",
+        &agent.url(),
+        "--policy",
+        &policy,
+    ];
     let mut proxy = Served::start(&mut dir.logging_to("verdicts", &serve));
     assert_eq!(count_passed(proxy.address, &dir.token("alice", "a2a.get"), 0..REQUESTS), REQUESTS);
     proxy.process.signal(Signal::TERM);
@@ -97,10 +111,12 @@ fn four_workers_give_exactly_the_expected_records_and_a_clean_stop_ships_them_al
 
     let lines: Vec<String> =
         dir.stdout(&["ledger", "export"]).lines().skip(1).map(str::to_owned).collect();
-    assert!(lines.len() == REQUESTS + 1 && tasks_in_one_chain(&lines).into_iter().eq(0..REQUESTS));
+    assert!(
+        lines.len() == 2 * REQUESTS + 1 && tasks_in_one_chain(&lines).into_iter().eq(0..REQUESTS)
+    );
     assert_eq!(
         dir.stdout(&["ledger", "verify"]),
-        "Verified: 100000 verdicts in 1 epochs, under a checkpoint of 100001 lines."
+        "Verified: 200000 verdicts in 1 epochs, under a checkpoint of 200001 lines."
     );
 }
 
@@ -129,7 +145,7 @@ fn killing_the_ledger_loses_and_doubles_nothing_and_killing_envoy_leaves_its_epo
         assert!(calls.iter().all(|(_, status)| *status == 200));
         assert!(!ledger.lines().is_empty(), "the kills came while records were being stored");
         let _server = ledger.serve();
-        wait_for_size(&ledger, calls.len());
+        wait_for_size(&ledger, 2 * calls.len());
         envoy.process.signal(Signal::KILL);
         envoy.process.wait();
 
@@ -139,14 +155,15 @@ fn killing_the_ledger_loses_and_doubles_nothing_and_killing_envoy_leaves_its_epo
         assert!(
             ledger
                 .stdout(&["verify"])
-                .contains(&format!("is unclosed after record {}", calls.len()))
+                .contains(&format!("is unclosed after record {}", 2 * calls.len()))
         );
     });
 }
 
 #[test]
 fn the_ring_rides_out_an_outage_and_then_refuses_or_shows_a_gap() {
-    const RING: usize = RING_SLOTS as usize;
+    // Each call has two records.
+    const RING: usize = MAX_BACKLOG as usize / 2;
     for (when_full, passed, skipped) in
         [("refuse", RING, json!([100, 0])), ("drop", RING + 100, json!([0, 100]))]
     {
@@ -154,6 +171,7 @@ fn the_ring_rides_out_an_outage_and_then_refuses_or_shows_a_gap() {
         let envoy =
             proxy_for(&ledger, &agent, when_full == "drop", json!({"when_full": when_full}));
         assert_eq!(count_passed(envoy.address, &token, 0..RING), RING);
+        let replies_after = passed - RING;
         assert_eq!(
             RING + count_passed(envoy.address, &token, RING..RING + 99),
             passed.min(RING + 99)
@@ -170,7 +188,7 @@ fn the_ring_rides_out_an_outage_and_then_refuses_or_shows_a_gap() {
         assert_eq!(envoy.process.stderr().matches("records are waiting for the ledger").count(), 1);
 
         let _server = ledger.serve();
-        wait_for_size(&ledger, RING + 1);
+        wait_for_size(&ledger, 2 * RING + replies_after + 1);
         assert!(tasks_in_one_chain(&ledger.lines()).into_iter().eq(0..RING));
         let summary = ledger.verified();
         assert_eq!(json!([summary["skipped"]["refused"], summary["skipped"]["lost"]]), skipped);
@@ -313,7 +331,7 @@ fn an_unread_output_and_a_dead_envoy_cost_no_record_of_the_validator() {
         "--upstream",
         &agent.url(),
         "--policy",
-        &outside.policy(json!({})),
+        &outside.policy(json!({"tasks": {"ownership": "agent"}})),
         "--egress-listen",
         &egress.to_string(),
     ];

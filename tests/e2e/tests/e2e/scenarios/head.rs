@@ -149,7 +149,7 @@ fn headers(table: &mut Table) {
         {
             table.at_headers("parse.ambiguous_header", send.clone().with(name, "DELETE"), &send);
         }
-        table.at_headers("parse.grpc_unsupported", typed("application/grpc"), &send);
+        table.at_headers("parse.media_type", typed("application/grpc"), &send);
         // Row 20
         table.passes(send.clone().with("x-note", *b"\xff\xfe"));
         table.at_headers(

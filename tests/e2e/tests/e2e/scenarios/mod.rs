@@ -1,6 +1,7 @@
 //! One table of refusals, each with a clean twin. It runs against the library, and against the
 //! module in Envoy with and without held headers.
 
+mod bindings;
 mod body;
 mod content;
 mod credentials;
@@ -22,7 +23,7 @@ struct Table {
 impl Table {
     fn all() -> Self {
         let mut table = Self::default();
-        [head::add, body::add, content::add, credentials::add]
+        [head::add, body::add, content::add, credentials::add, bindings::add]
             .iter()
             .for_each(|add| add(&mut table));
         table
@@ -101,10 +102,17 @@ fn through_envoy() {
 }
 
 fn assert_native_error(request: &Message, refusal: &Message, code: &str) {
-    assert_eq!(refusal.status() == 401, refusal.header("www-authenticate").is_some());
-    if code == "parse.grpc_unsupported" {
-        return assert_eq!(refusal.header("grpc-status"), Some("12"));
+    if request.is_grpc() {
+        let known = a2a_defend::Code::ALL.iter().find(|known| known.name() == code).unwrap();
+        let status = refusal.header("grpc-status").unwrap().parse::<u8>().unwrap();
+        // For a JSON route with this content type, Envoy derives the status.
+        let is_method = request.path().contains("A2AService");
+        return assert!(
+            status != 0 && (!is_method || status == known.status().grpc),
+            "{code}: {status}"
+        );
     }
+    assert_eq!(refusal.status() == 401, refusal.header("www-authenticate").is_some());
     let body = refusal.value();
     let details = if request.method() == "POST" && request.path() == "/rpc" {
         assert!(body["jsonrpc"] == "2.0" && body["error"]["code"].as_i64().unwrap() < 0, "{body}");
