@@ -7,7 +7,7 @@ export A2A_DEFEND_WASM := $(TARGET)/wasm32-wasip1/wasm/a2a_defend_filter.wasm
 export A2A_DEFEND_ENVOY ?= $(TOOLS)/bin/envoy
 export A2A_DEFEND_PYTHON := $(TOOLS)/venv/bin/python
 
-.PHONY: build module setup test demo bench lint generate
+.PHONY: build module setup test demo bench soak fuzz lint generate
 .NOTPARALLEL:
 
 build: module
@@ -45,8 +45,19 @@ demo: setup build
 bench: setup build .tools/bin/squid
 	cargo run --locked --quiet --release --package a2a-defend-e2e --bin bench -- $(CASES)
 
-lint: setup module
+soak: setup build
+	cargo run --locked --quiet --release --package a2a-defend-e2e --bin soak
+
+fuzz:
+	tools/fuzz $(TARGETS)
+
+.tools/bin/cargo-deny:
+	tools/install-cargo-deny .tools
+
+lint: setup module .tools/bin/cargo-deny
+	.tools/bin/cargo-deny --locked --log-level error check licenses bans sources
 	cargo fmt --all --check
+	rustfmt --edition 2024 --check fuzz/main.rs
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked --target wasm32-wasip1 --package a2a-defend-filter --package a2a-defend -- -D warnings
 	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps --package a2a-defend

@@ -31,6 +31,8 @@ from a2a.utils.signing import create_agent_card_signer
 from starlette.applications import Starlette
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from witness import make_witness
+
 HOLD_SECONDS = 60
 
 
@@ -101,6 +103,7 @@ async def main() -> None:
     parser.add_argument("--public-url", help="the address in the card; by default the agent's own")
     parser.add_argument("--signing-key", type=Path, help="an Ed25519 key to sign the card with")
     parser.add_argument("--push", action="store_true", help="deliver webhooks, by HTTPS_PROXY")
+    parser.add_argument("--witness", action="store_true", help="only say what each call asks")
     args = parser.parse_args()
 
     listener = socket.create_server(("127.0.0.1", args.port))
@@ -123,6 +126,8 @@ async def main() -> None:
         push_sender=sender,
         extended_agent_card=card,
     )
+    if args.witness:
+        make_witness(handler)
     routes = [
         *create_agent_card_routes(card),
         *create_jsonrpc_routes(handler, "/echo/rpc", enable_v0_3_compat=True),

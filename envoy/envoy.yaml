@@ -31,6 +31,29 @@ static_resources:
           idle_timeout: 4s
         explicit_http_config:
           http_protocol_options: {}
+  - circuit_breakers:
+      thresholds:
+      - max_connections: 50000
+        max_pending_requests: 50000
+        max_requests: 50000
+    connect_timeout: 10s
+    load_assignment:
+      cluster_name: agent_grpc
+      endpoints:
+      - lb_endpoints:
+        - endpoint:
+            address:
+              socket_address:
+                address: "127.0.0.1"
+                port_value: 9999
+    name: agent_grpc
+    typed_extension_protocol_options:
+      envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
+        "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
+        explicit_http_config:
+          http2_protocol_options:
+            initial_connection_window_size: 268435456
+            initial_stream_window_size: 1048576
   listeners:
   - address:
       socket_address:
@@ -55,7 +78,7 @@ static_resources:
                   inline_string: |
                     %FILTER_STATE(wasm.a2a_defend_request:PLAIN)%%FILTER_STATE(wasm.a2a_defend_reply:PLAIN)%
           http2_protocol_options:
-            initial_stream_window_size: 17825792
+            initial_stream_window_size: 68157440
             max_concurrent_streams: 128
           http_filters:
           - name: envoy.filters.http.wasm
@@ -108,6 +131,13 @@ static_resources:
               name: a2a
               routes:
               - match:
+                  grpc: {}
+                  prefix: /
+                route:
+                  cluster: agent_grpc
+                  host_rewrite_literal: 127.0.0.1:9999
+                  timeout: 0s
+              - match:
                   prefix: /
                 route:
                   cluster: agent
@@ -118,7 +148,7 @@ static_resources:
           stream_idle_timeout: 86400s
           use_remote_address: true
     name: a2a
-    per_connection_buffer_limit_bytes: 17825792
+    per_connection_buffer_limit_bytes: 68157440
 stats_config:
   stats_tags:
   - regex: ^wasmcustom\.a2a_defend\..*?(\.decision\.([a-z]+))

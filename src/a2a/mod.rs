@@ -27,6 +27,7 @@ pub use head::{CALLER, CALLER_ISSUER, CAPABILITY, Header, is_reserved_header};
 pub(crate) use head::{Head, bearer, header, is_identity};
 pub(crate) use path::loose as loose_path;
 pub(crate) use reader::Reader;
+pub(crate) use refusal::too_slow;
 pub use refusal::{REASON, Refusal};
 pub(crate) use reply::Reply;
 pub(crate) use reply_head::ReplyHead;

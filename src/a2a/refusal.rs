@@ -43,6 +43,11 @@ impl Refusal {
         Self::with_status(finding, finding.code.status().for_reply(), binding, request_id)
     }
 
+    /// The answer to a request whose body has not come in time.
+    pub fn of_slow_body(binding: Binding) -> Self {
+        Self::new(&too_slow(), binding, None)
+    }
+
     /// The egress proxy's answer to a delivery that it will not make.
     pub fn of_delivery(finding: &Finding) -> Self {
         Self::with_status(finding, finding.code.status().for_delivery(), Binding::Rest, None)
@@ -136,4 +141,8 @@ impl Refusal {
         put_bytes(3, pair(ERROR_INFO, &info), &mut status);
         ("grpc-status-details-bin", BASE64_STANDARD_NO_PAD.encode(status).into())
     }
+}
+
+pub(crate) fn too_slow() -> Finding {
+    Code::TooSlow.because("the body did not come in time")
 }

@@ -59,11 +59,15 @@ impl Cut<'_> {
     }
 
     fn envelope(&mut self, envelope: &RawValue) -> serde_json::Result<String> {
-        let members = members(envelope)?.into_iter().map(|(name, value)| {
-            let is_page = !["jsonrpc", "id", "error"].contains(&name.as_str());
-            Ok((name, if is_page { self.page(value)? } else { value.to_string() }))
-        });
-        Ok(object(members.collect::<serde_json::Result<Vec<_>>>()?))
+        let mut kept = Vec::new();
+        for (name, value) in members(envelope)? {
+            match name.as_str() {
+                "jsonrpc" | "id" | "error" => kept.push((name, value.to_string())),
+                "result" => kept.push((name, self.page(value)?)),
+                _ => self.changes = true,
+            }
+        }
+        Ok(object(kept))
     }
 
     fn page(&mut self, page: &RawValue) -> serde_json::Result<String> {

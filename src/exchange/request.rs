@@ -9,6 +9,7 @@ use crate::checks::ownership::Question;
 use crate::checks::{collusion, webhook};
 use crate::digest::Digest;
 use crate::{Code, Decision, Finding, Guard, Host, Verdict};
+use std::time::Duration;
 
 /// A request that has passed its headers.
 pub(super) struct Pending {
@@ -145,6 +146,28 @@ impl Exchange {
     /// The changes to a request's trailers, which some servers merge into its headers.
     pub fn request_trailer_edits(guard: &Guard, trailers: &[Header<'_>]) -> Vec<HeaderEdit> {
         credentials::strip(trailers, |_| true).filter(|_| !guard.policy.is_outbound).collect()
+    }
+
+    /// While a body is awaited of which `held` bytes have come: how long after its headers the host
+    /// is to send [`Refusal::of_slow_body`], and in which binding.
+    pub fn body_deadline(&self, guard: &Guard, held: usize) -> Option<(Duration, Binding)> {
+        const PATIENCE_SECONDS: usize = 15;
+        const BYTES_PER_SECOND: usize = 4096;
+        let is_awaited = self.pending.as_ref().is_some_and(|pending| pending.asked.is_none());
+        let applies = is_awaited
+            && !self.reply_has_left
+            && guard.policy.modes.decide(Code::TooSlow) == Decision::Deny;
+        applies.then(|| {
+            (Duration::from_secs((PATIENCE_SECONDS + held / BYTES_PER_SECOND) as u64), self.binding)
+        })
+    }
+
+    /// The host has sent that refusal.
+    pub fn on_slow_body(&mut self, guard: &Guard, host: &impl Host) -> Option<Outcome> {
+        let mut verdict = self.pending.take()?.verdict;
+        verdict.add(crate::a2a::too_slow());
+        self.refused = true;
+        Some(self.conclude(guard, host, Direction::Request, verdict, None.into()))
     }
 
     /// The exchange is over. A request that never got its verdict is recorded now.

@@ -57,6 +57,8 @@ pub(super) const NOT_PROTOBUF: Status = Status { grpc: 13, ..NOT_JSON };
 pub(super) const BAD_CODEC: Status = Status { grpc: 12, ..BAD_MEDIA };
 pub(super) const TOO_LARGE: Status =
     status(413, -32600, (8, "RESOURCE_EXHAUSTED"), "INVALID_REQUEST");
+pub(super) const TOO_SLOW: Status =
+    status(408, -32600, (4, "DEADLINE_EXCEEDED"), "INVALID_REQUEST");
 pub(super) const BAD_MEDIA: Status =
     status(415, -32005, INVALID_ARGUMENT, "CONTENT_TYPE_NOT_SUPPORTED");
 pub(super) const ANONYMOUS: Status =

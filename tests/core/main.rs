@@ -3,49 +3,15 @@
 mod cards;
 mod chain;
 mod chunking;
+mod fixtures;
+mod fuzz;
+mod fuzz_targets;
 mod invisible;
 mod keys;
 mod ownership;
 mod policy;
 mod properties;
+mod replay;
 mod shipping;
 
-use a2a_defend::jose::SigningKey;
-use a2a_defend::{Guard, LocalHost, Policy};
-use serde_json::{Value, json};
-use std::time::{Duration, UNIX_EPOCH};
-
-const NOW: u64 = 1_800_000_000;
-
-fn vectors(name: &str) -> Vec<Value> {
-    let text =
-        std::fs::read_to_string(format!("{}/tests/vectors/{name}", env!("CARGO_MANIFEST_DIR")))
-            .unwrap();
-    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
-}
-
-fn key() -> SigningKey {
-    SigningKey::ed25519([1; 32]).unwrap()
-}
-
-fn policy_with(mut document: Value) -> Value {
-    document["tokens"]["issuers"] = json!([{"name": "ops", "keys": [key().public_key().to_jwk()]}]);
-    document
-}
-
-fn guard(document: Value) -> Guard {
-    Guard::new(Policy::from_value(policy_with(document)).unwrap())
-}
-
-fn host() -> LocalHost {
-    LocalHost::at(UNIX_EPOCH + Duration::from_secs(NOW))
-}
-
-/// An `Authorization` value for everything.
-fn bearer(id: &str, expires: u64, once: bool) -> String {
-    let claims = json!({
-        "iss": "ops", "sub": "alice", "resource": "a2a://server/*", "actions": ["a2a.*"],
-        "jti": id, "iat": NOW, "exp": expires, "once": once,
-    });
-    format!("Bearer {}", key().sign("a2a-cap+jwt", claims.to_string().as_bytes()))
-}
+use fixtures::*;

@@ -112,6 +112,7 @@ pub fn send_refusal(refusal: &Refusal) -> Result<(), Status> {
     use GrpcStatusCode::*;
     let known = [
         InvalidArgument,
+        DeadlineExceeded,
         NotFound,
         PermissionDenied,
         ResourceExhausted,
@@ -139,10 +140,9 @@ pub fn resume(direction: Direction) -> Result<(), Status> {
     }
 }
 
-/// Resets a stream from outside its own callbacks. Hostcalls after this apply to that stream.
-pub fn reset_other_stream(context_id: u32) {
-    let _ = hostcalls::set_effective_context(context_id)
-        .and_then(|()| hostcalls::reset_http_response());
+/// Acts on a stream from outside its own callbacks. Later hostcalls apply to that stream too.
+pub fn in_stream(context_id: u32, act: impl FnOnce() -> Result<(), Status>) {
+    let _ = hostcalls::set_effective_context(context_id).and_then(|()| act());
 }
 
 /// Makes a record available to the access log, as `%FILTER_STATE(wasm.NAME:PLAIN)%`.

@@ -5,17 +5,19 @@
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 #![deny(clippy::indexing_slicing, clippy::string_slice)]
 
-mod aborts;
 mod envoy;
 mod metrics;
 mod shipping;
 mod stream;
+mod timers;
 
+use a2a_defend::chain::Shipper;
 use a2a_defend::{Guard, Policy};
 use metrics::Metrics;
 use proxy_wasm::traits::{Context, HttpContext, RootContext};
 use proxy_wasm::types::{ContextType, LogLevel};
 use std::rc::Rc;
+use std::time::Duration;
 
 proxy_wasm::main! {{
     proxy_wasm::set_log_level(LogLevel::Info);
@@ -26,7 +28,7 @@ proxy_wasm::main! {{
 struct Plugin {
     guard: Guard,
     metrics: Metrics,
-    aborts: aborts::Aborts,
+    timers: timers::Timers,
 }
 
 #[derive(Default)]
@@ -55,14 +57,13 @@ impl RootContext for Root {
         match Policy::from_json(&envoy::plugin_configuration()) {
             Ok(policy) => {
                 // This also runs in a VM that Envoy throws away, so work starts from the tick.
-                envoy::start_ticking(match policy.ledger {
-                    Some(_) => a2a_defend::chain::Shipper::TICK,
-                    None => aborts::GRACE / 2,
-                });
+                let period =
+                    policy.ledger.as_ref().map_or(Duration::from_millis(250), |_| Shipper::TICK);
+                envoy::start_ticking(period);
                 self.plugin = Some(Rc::new(Plugin {
                     guard: Guard::new(policy),
                     metrics: Metrics::default(),
-                    aborts: aborts::Aborts::default(),
+                    timers: timers::Timers::new(period),
                 }));
                 true
             }
@@ -76,7 +77,7 @@ impl RootContext for Root {
     fn on_tick(&mut self) {
         if let Some(plugin) = &self.plugin {
             self.shipping.on_tick(plugin.guard.policy());
-            plugin.aborts.on_tick();
+            plugin.timers.on_tick();
         }
     }
 

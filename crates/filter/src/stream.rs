@@ -2,6 +2,7 @@
 
 use crate::Plugin;
 use crate::envoy::{self, Envoy};
+use crate::timers::Alarm;
 use a2a_defend::chain::Direction;
 use a2a_defend::checks::ownership::OWNERS_PATH;
 use a2a_defend::exchange::{Exchange, Flow, Outcome, Step};
@@ -9,12 +10,19 @@ use proxy_wasm::traits::{Context, HttpContext};
 use proxy_wasm::types::{Action, BufferType, MapType, Status};
 use std::ops::Range;
 use std::rc::Rc;
+use std::time::Duration;
 
 /// A long stream's access log line has its first records, and then only a refusal.
 const MAX_LOGGED_REPLY_BYTES: usize = 32 << 10;
 
+/// A module can end a stream only by resetting it, which would also drop the error before that.
+const BEFORE_RESET: Duration = Duration::from_secs(1);
+
 pub struct Stream {
     id: u32,
+    began: Duration,
+    /// Whether the request's body has a deadline.
+    is_watched: bool,
     plugin: Rc<Plugin>,
     exchange: Exchange,
     /// The bytes that Envoy holds in each direction. Trailers end a body without saying its size.
@@ -34,6 +42,8 @@ impl Stream {
     pub fn new(id: u32, plugin: Rc<Plugin>) -> Self {
         Self {
             id,
+            began: plugin.timers.now(),
+            is_watched: false,
             plugin,
             exchange: Exchange::default(),
             request_held: 0,
@@ -71,15 +81,36 @@ impl Stream {
             Flow::Forward => edit().map(|()| Action::Continue),
             Flow::Replace(body) => edit().and_then(|()| self.replace_reply(&body)),
             Flow::Abort(body) => {
-                self.plugin.aborts.schedule(self.id);
+                self.plugin.timers.set(
+                    self.id,
+                    self.plugin.timers.now() + BEFORE_RESET,
+                    Alarm::Reset,
+                );
                 self.replace_reply(&body)
             }
             Flow::Ask(question) => edit().map(|()| self.ask(direction, &question)),
         });
-        if action == Action::Continue && direction == Direction::Reply {
-            self.reply_held = None;
+        match direction {
+            Direction::Request => self.watch_body(),
+            _ if action == Action::Continue => self.reply_held = None,
+            _ => {}
         }
         action
+    }
+
+    fn watch_body(&mut self) {
+        let (timers, deadline) = (
+            &self.plugin.timers,
+            self.exchange.body_deadline(&self.plugin.guard, self.request_held),
+        );
+        match deadline {
+            Some((patience, binding)) => {
+                timers.set(self.id, self.began + patience, Alarm::Refuse(binding))
+            }
+            None if self.is_watched => drop(timers.cancel(self.id)),
+            None => {}
+        }
+        self.is_watched = deadline.is_some();
     }
 
     fn replace_reply(&self, body: &[u8]) -> Result<Action, Status> {
@@ -111,7 +142,7 @@ impl Stream {
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        self.plugin.aborts.cancel(self.id);
+        self.plugin.timers.cancel(self.id);
     }
 }
 
@@ -163,6 +194,12 @@ impl HttpContext for Stream {
     }
 
     fn on_http_response_headers(&mut self, _count: usize, end: bool) -> Action {
+        if std::mem::take(&mut self.is_watched)
+            && self.plugin.timers.cancel(self.id) == Some(Alarm::Rung)
+            && let Some(outcome) = self.exchange.on_slow_body(&self.plugin.guard, &Envoy::default())
+        {
+            self.report(outcome);
+        }
         if self.exchange.ignores_reply() {
             return Action::Continue;
         }

@@ -36,9 +36,11 @@ impl Process {
     }
 
     pub fn resident_bytes(&self) -> usize {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.id())).unwrap();
-        let kibibytes = status.split_once("VmRSS:").unwrap().1.split_whitespace().next().unwrap();
-        kibibytes.parse::<usize>().unwrap() << 10
+        memory_of(self.id(), "VmRSS")
+    }
+
+    pub fn peak_bytes(&self) -> usize {
+        memory_of(self.id(), "VmHWM")
     }
 
     pub fn stdout(&self) -> Vec<String> {
@@ -81,6 +83,9 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("process {} ({:?}): {}", self.id(), self.child.try_wait(), self.stderr());
+        }
         if let Ok(None) = self.child.try_wait() {
             self.signal(Signal::TERM);
             if wait_for(|| self.child.try_wait().unwrap()).is_none() {
@@ -88,6 +93,13 @@ impl Drop for Process {
             }
         }
     }
+}
+
+/// A line of a process's status in `/proc`, in bytes.
+pub fn memory_of(process: u32, line: &str) -> usize {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).unwrap();
+    let kibibytes = status.split_once(line).unwrap().1.split_whitespace().nth(1).unwrap();
+    kibibytes.parse::<usize>().unwrap() << 10
 }
 
 fn collect(output: impl Read + Send + 'static, lines: &Lines) -> std::thread::JoinHandle<()> {

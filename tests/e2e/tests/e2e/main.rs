@@ -4,11 +4,13 @@
 mod auth;
 mod cards;
 mod cli;
+mod differential;
 mod egress;
 mod forensics;
 mod framing;
 mod generated;
 mod grpc;
+mod hostile;
 mod ledger;
 mod modes;
 mod ownership;

@@ -161,7 +161,7 @@ fn an_agent_below_a_path_is_reached_through_its_card_and_counted() {
     assert!(proxy.process.stderr().contains("warning: card.unverified"));
     let url = proxy.send(&Message::get(CARD_PATH)).value()["supportedInterfaces"][0]["url"].clone();
     assert_eq!(url, format!("{}/agents/a/rest/", proxy.url()));
-    let token = dir.token("alice", "a2a.get");
+    let token = dir.token("alice", "a2a.get,admin.tasks");
     for (path, at_agent) in [
         ("/agents/a/rest/tasks/t1", "/agents/a/rest/tasks/t1"),
         ("/tasks/t1", "/agents/a/tasks/t1"),

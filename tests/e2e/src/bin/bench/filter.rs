@@ -1,58 +1,51 @@
 //! The CPU that the filter adds to a request, beside bare Envoy and Envoy's own filters.
 
 use crate::cases::Case;
-use crate::{ROUND, ROUNDS, chains, load, median};
-use a2a_defend_e2e::ledger::Ledger;
-use a2a_defend_e2e::proxy::Envoy;
-use a2a_defend_e2e::tokens::token;
-use serde_json::json;
-use std::net::Ipv4Addr;
+use crate::chains::Chains;
+use crate::{ROUND, ROUNDS, load, median};
 
-pub fn run(cases: Vec<Case>) {
-    let ledger = Ledger::sqlite();
-    load::pin_to_core(0);
-    let (agent, _server) = (load::sink(Ipv4Addr::LOCALHOST.into()), ledger.serve());
-    load::pin_to_core(1);
-    let proxies = chains::all(&format!("http://{}", agent.address), &ledger.dir, &ledger)
-        .map(|config| Envoy::start(config, 1));
-    load::pin_to_core(0);
-    let token = token(json!({}));
+pub struct Row {
+    pub name: String,
+    /// Ours ÷ native.
+    pub ratio: f64,
+}
 
+pub fn run(cases: Vec<Case>) -> Vec<Row> {
     println!(
-        "\nEnvoy's CPU per request in µs: one worker, {} connections, median of {ROUNDS} rounds",
+        "\nEnvoy's CPU per request in µs: {} connections, median of {ROUNDS} rounds",
         load::CONNECTIONS
     );
-    println!(
-        "{:<30}   bare  native adds  ours adds  ÷ native  with a ledger  ÷ native  target",
-        "request"
-    );
-    let mut targeted = Vec::new();
-    for Case { name, request, target } in cases {
-        let request = request.with("host", "agent.test").bearer(&token).encode();
-        let round =
-            |time| proxies.each_ref().map(|proxy| load::cpu_per_request(proxy, &request, time));
+    println!("{:<34}    bare  native adds  ours adds  ÷ native  target", "request");
+    let (mut rows, mut targeted, mut chains) = (Vec::new(), Vec::new(), None::<Chains>);
+    for case in cases {
+        let kept = chains.take().filter(|chains| chains.workers == case.workers);
+        let chains = chains.insert(kept.unwrap_or_else(|| Chains::start(case.workers)));
+        let requests = case.requests();
+        let cost = |proxy, time, status| load::cpu_per_request(proxy, &requests, status, time);
+        let round = |time| {
+            let bare = cost(&chains.bare, time, 200);
+            let native =
+                case.has_native.then(|| cost(&chains.native, time, case.native_status) - bare);
+            let ours = cost(&chains.ours, time, case.status) - bare;
+            chains.let_ledger_catch_up();
+            [bare, native.unwrap_or(f64::NAN), ours]
+        };
         round(ROUND / 2);
-        let rounds: Vec<[f64; 4]> = (0..ROUNDS).map(|_| round(ROUND)).collect();
-        let bare = median(rounds.iter().map(|round| round[0]));
-        let [native, ours, shipping] =
-            [1, 2, 3].map(|proxy| median(rounds.iter().map(|round| round[proxy] - round[0])));
-        let ratios @ [ratio, shipping_ratio] = [ours / native, shipping / native];
-        targeted.extend(target.map(|_| ratios));
-        let target = target.map_or(String::new(), |target| format!("{target:.1}"));
-        println!(
-            "{name:<30} {bare:>6.1} {native:>12.1} {ours:>10.1} {ratio:>9.2} {shipping:>14.1} {shipping_ratio:>9.2} {target:>7}"
-        );
+        let rounds: Vec<_> = (0..ROUNDS).map(|_| round(ROUND)).collect();
+        let [bare, native, ours] =
+            [0, 1, 2].map(|column| median(rounds.iter().map(|round| round[column])));
+        // A refusal never reaches the agent, so its whole cost is compared.
+        let [native, ours] =
+            [native, ours].map(|added| if case.status == 200 { added } else { added + bare });
+        let (name, ratio) = (case.name, ours / native);
+        let target = case.target.map_or(String::new(), |target| format!("{target:.1}"));
+        println!("{name:<34} {bare:>7.1} {native:>12.1} {ours:>10.1} {ratio:>9.2} {target:>7}");
+        targeted.extend(case.target.map(|_| ratio));
+        rows.extend(case.has_native.then_some(Row { name, ratio }));
     }
     if !targeted.is_empty() {
-        let [ours, shipping] = [0, 1].map(|column| {
-            targeted
-                .iter()
-                .map(|ratios| ratios[column])
-                .product::<f64>()
-                .powf(1.0 / targeted.len() as f64)
-        });
-        println!(
-            "Geometric mean of the rows with a target: {ours:.2}, and {shipping:.2} with a ledger"
-        );
+        let mean = targeted.iter().product::<f64>().powf(1.0 / targeted.len() as f64);
+        println!("Geometric mean of the rows with a target: {mean:.2}");
     }
+    rows
 }

@@ -4,6 +4,7 @@ use a2a_defend_e2e::agent::Listener;
 use a2a_defend_e2e::http::{Connection, Message};
 use a2a_defend_e2e::proxy::Envoy;
 use std::net::IpAddr;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 pub const CONNECTIONS: usize = 16;
@@ -27,10 +28,9 @@ pub fn pin_to_core(_: usize) {
     panic!("the benchmark reads CPU time from Linux's /proc");
 }
 
-/// An agent that answers every call with a small task.
+/// A receiver that answers every request alike.
 pub fn sink(address: IpAddr) -> Listener {
-    let task = r#"{"jsonrpc":"2.0","id":7,"result":{"kind":"task","id":"t1","contextId":"c1","status":{"state":"completed"}}}"#;
-    let reply = Message::reply(200).json(task).encode();
+    let reply = Message::reply(200).json("{}").encode();
     Listener::start(&format!("{address}:0"), move |stream| {
         let mut peer = Connection::over(stream);
         while peer.read_head().and_then(|mut request| peer.read_body(&mut request)).is_ok() {
@@ -64,18 +64,25 @@ pub fn repeat<C: FnMut()>(time: Duration, new_client: impl Fn() -> C + Sync) -> 
     })
 }
 
-/// In microseconds. Every request has to succeed.
-pub fn cpu_per_request(proxy: &Envoy, request: &[u8], time: Duration) -> f64 {
+/// In microseconds. The requests are sent in turn, and each has to get `status`.
+pub fn cpu_per_request(proxy: &Envoy, requests: &[Vec<u8>], status: u16, time: Duration) -> f64 {
+    static NEXT: AtomicUsize = AtomicUsize::new(0);
     let before = cpu_time(proxy.process.id());
     let requests = repeat(time, || {
         let mut connection = Connection::open(proxy.address);
         move || {
-            connection.write(request);
+            connection.write(&requests[NEXT.fetch_add(1, Ordering::Relaxed) % requests.len()]);
             let reply = connection.read_reply();
-            assert_eq!(reply.status(), 200, "{}", reply.text());
+            assert!(
+                reply.status() == status && (status != 200 || reply.reason().is_none()),
+                "{reply:?}"
+            );
+            if reply.header("connection") == Some("close") {
+                connection = Connection::open(proxy.address);
+            }
         }
     });
     // Lets the last records be shipped and logged.
-    std::thread::sleep(Duration::from_millis(150));
+    std::thread::sleep(Duration::from_millis(60));
     (cpu_time(proxy.process.id()) - before).as_secs_f64() * 1e6 / f64::from(requests)
 }

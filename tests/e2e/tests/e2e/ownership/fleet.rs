@@ -31,6 +31,9 @@ fn two_proxies_and_two_ledgers_agree_at_once() {
             let mut call = |proxy: usize, request: Message, token: &str| {
                 let reply =
                     connections[proxy % 2].exchange(&request.with("host", "agent").bearer(token));
+                if reply.header("connection") == Some("close") {
+                    connections[proxy % 2] = Connection::open(proxies[proxy % 2].address);
+                }
                 reply.reason().map(str::to_owned).ok_or(reply.status())
             };
             assert_eq!(call(n, wire.send("hi").with("x-test", task.as_str()), &owner), Err(200));

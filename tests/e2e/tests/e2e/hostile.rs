@@ -1,0 +1,104 @@
+//! Input that is meant to exhaust the proxy.
+
+use a2a_defend_e2e::calls::Wire;
+use a2a_defend_e2e::http::{Connection, Message, chunk};
+use a2a_defend_e2e::proxy::Guarded;
+use a2a_defend_e2e::tokens::{key, signed_by, token};
+use serde_json::json;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+const MIB: usize = 1 << 20;
+
+/// A send whose metadata is this JSON.
+fn with_metadata(json: &str) -> Message {
+    let send = Wire::Rest1.send_with(json!({"metadata": "here"}));
+    send.clone().bytes(send.text().replace("\"here\"", json)).bearer(&token(json!({})))
+}
+
+fn attack(guarded: &Guarded) {
+    let (address, token) = (guarded.envoy.address, token(json!({})));
+    let begin = |headers: &[(&str, &str)]| {
+        let request = Message::post("/message:send", "").with("host", "agent").bearer(&token);
+        let mut connection = Connection::open(address);
+        connection.write(
+            &headers
+                .iter()
+                .fold(request, |request, (name, value)| request.with(name, *value))
+                .head(),
+        );
+        connection
+    };
+    let mut stalled: Vec<_> = (0..200).map(|_| begin(&[("content-length", "1000")])).collect();
+    stalled.iter_mut().step_by(2).for_each(|connection| connection.write(b"{"));
+
+    assert_eq!(
+        begin(&[("content-length", "99999999999")]).read_reply().reason(),
+        Some("parse.too_large")
+    );
+    let mut endless = begin(&[("transfer-encoding", "chunked")]);
+    (0..20).for_each(|_| endless.write(&chunk(&vec![b' '; MIB])));
+    assert_eq!(endless.read_reply().reason(), Some("parse.too_large"));
+
+    let keys: String = (0..1_200_000).map(|n| format!("\"{n}\":0,")).collect();
+    for (code, metadata) in [
+        ("parse.too_deep", format!("{{\"a\":{}", "[".repeat(15 * MIB))),
+        ("parse.duplicate_key", format!("{{{keys}\"7\":0}}")),
+        ("parse.duplicate_key", format!("{{{}\"\":0}}", "\"\":0,".repeat(3 * MIB))),
+    ] {
+        assert_eq!(guarded.send(&with_metadata(&metadata)).reason(), Some(code));
+    }
+    let urls = vec![json!({"url": "s3://b/k"}); 700_000];
+    assert_eq!(guarded.send(&Wire::Rest1.send_parts(urls, json!({})).bearer(&token)).status(), 200);
+
+    let mut flood = Connection::open(address);
+    for _ in 0..3000 {
+        let forged =
+            Message::get("/tasks/t1").with("host", "agent").bearer(&signed_by(&key(2), json!({})));
+        assert_eq!(flood.exchange(&forged).reason(), Some("token.bad_signature"));
+    }
+    let reply = guarded.send(&Wire::Rest1.stream("hi").with("x-test", "endless").bearer(&token));
+    assert_eq!(reply.refused_for().as_deref(), Some("reply.too_large"));
+    for mut connection in stalled {
+        let refusal = connection.read_reply();
+        assert_eq!((refusal.status(), refusal.reason()), (408, Some("parse.too_slow")));
+    }
+}
+
+#[test]
+fn hostile_input_is_refused_within_a_cap_on_memory_while_honest_calls_flow() {
+    let mut guarded = Guarded::start(true, json!({}));
+    guarded.agent.respond(|request, peer| {
+        if request.header("x-test") != Some("endless") {
+            return peer.write_reply(&Message::reply(200).json("{}"));
+        }
+        peer.write(
+            &[
+                Wire::Rest1.stream_head().with("transfer-encoding", "chunked").head(),
+                chunk(b"data: "),
+            ]
+            .concat(),
+        );
+        (0..70).for_each(|_| peer.write(&chunk(&vec![b'a'; MIB])));
+        peer.write(&chunk(b""));
+    });
+    let (is_over, honest) =
+        (AtomicBool::new(false), Wire::Rpc1.send("hi").bearer(&token(json!({}))));
+    let calls = std::thread::scope(|scope| {
+        let calls = scope.spawn(|| {
+            let rounds = (0..3000).take_while(|_| !is_over.load(Ordering::SeqCst));
+            rounds
+                .inspect(|_| std::thread::sleep(Duration::from_millis(20)))
+                .map(|_| guarded.passes(&honest))
+                .count()
+        });
+        attack(&guarded);
+        is_over.store(true, Ordering::SeqCst);
+        calls.join().unwrap()
+    });
+    let peak = guarded.envoy.process.peak_bytes();
+    assert!(calls > 100 && peak < 640 * MIB, "{calls} calls, {} MiB", peak / MIB);
+    assert!(guarded.agent.received().iter().all(|request| !request.body.is_empty()));
+    let is_slow = |record: &&a2a_defend::chain::Record| record.entry.codes == ["parse.too_slow"];
+    guarded.envoy.records_when(|records| records.iter().filter(is_slow).count() == 200);
+}
