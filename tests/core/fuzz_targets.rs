@@ -210,7 +210,7 @@ fn jws(input: &[u8]) {
     if input.starts_with(b"{") && input.len() % 8 == 0 {
         passes(key().sign("a2a-cap+jwt", input).as_bytes());
     }
-    let _ = (jose::public_keys(input), SigningKey::parse(input));
+    let _ = (jose::public_keys(input), SigningKey::from_file(input));
 }
 
 /// Whatever card can be signed verifies, and any card that passes is JSON.
@@ -302,7 +302,8 @@ fn exchange(input: &[u8]) {
     for &event in events.iter().take(64) {
         let (end, share) =
             (event & 8 == 0, |body: &[u8]| body.len() * (16 - usize::from(event >> 4)) / 16);
-        let read = |range| reply.body.get(range).unwrap_or_default().to_vec();
+        let read =
+            |range: std::ops::Range<usize>| reply.body.get(range).unwrap_or_default().to_vec();
         let step = match event % 8 {
             0 | 1 => {
                 exchange.on_request_body(guard, &host, share(&request.body), end, || &request.body)
