@@ -5,7 +5,7 @@ use super::grpc::Method;
 use super::protobuf::View;
 use super::reader::Key;
 use super::shape::resembles;
-use super::{Binding, NamedUrl, TextSink, UrlUse};
+use super::{Binding, TextSink};
 use crate::json::{Location, without_bom};
 use crate::{Code, Finding};
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
@@ -13,15 +13,19 @@ use std::borrow::Cow;
 use std::fmt;
 
 /// What a reply says, whatever its binding and version.
-#[derive(Debug, Default)]
-pub(crate) struct Reply {
+pub(crate) struct Reply<'a> {
     /// The task that it is about.
     pub task_id: Option<String>,
     pub context_id: Option<String>,
-    pub urls: Vec<NamedUrl>,
+    /// Takes each file URL. A reply can nest them at any depth, so their paths are not kept.
+    on_file: &'a mut dyn FnMut(&str, &Location<'_>),
 }
 
-impl Reply {
+impl<'a> Reply<'a> {
+    pub fn new(on_file: &'a mut dyn FnMut(&str, &Location<'_>)) -> Self {
+        Self { task_id: None, context_id: None, on_file }
+    }
+
     /// Reads JSON. The agent's own error (`is_error`) may be any text, as may what holds no object.
     pub fn read_json(
         &mut self,
@@ -137,21 +141,21 @@ impl Place {
     }
 }
 
-struct Walk<'a, 'de> {
-    reply: &'a mut Reply,
+struct Walk<'a, 'r, 'de> {
+    reply: &'a mut Reply<'r>,
     texts: &'a mut dyn TextSink,
     /// The keys of every free-form object that is still open.
     keys: Vec<Cow<'de, str>>,
     has_key_order: bool,
 }
 
-struct Node<'n, 'a, 'de> {
-    walk: &'n mut Walk<'a, 'de>,
+struct Node<'n, 'a, 'r, 'de> {
+    walk: &'n mut Walk<'a, 'r, 'de>,
     place: Place,
     at: &'n Location<'n>,
 }
 
-impl Node<'_, '_, '_> {
+impl Node<'_, '_, '_, '_> {
     /// JS makes a URL of an array.
     fn enter<E: Error>(&self) -> Result<(), E> {
         match self.place {
@@ -161,7 +165,7 @@ impl Node<'_, '_, '_> {
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Node<'_, '_, 'de> {
+impl<'de> DeserializeSeed<'de> for Node<'_, '_, '_, 'de> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, document: D) -> Result<(), D::Error> {
@@ -175,7 +179,7 @@ macro_rules! without_text {
     };
 }
 
-impl<'de> Visitor<'de> for Node<'_, '_, 'de> {
+impl<'de> Visitor<'de> for Node<'_, '_, '_, 'de> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -193,11 +197,7 @@ impl<'de> Visitor<'de> for Node<'_, '_, 'de> {
             _ if text.is_empty() => return Ok(()),
             Place::TaskId => keep_first(&mut reply.task_id),
             Place::ContextId => keep_first(&mut reply.context_id),
-            Place::FileUrl => reply.urls.push(NamedUrl {
-                purpose: UrlUse::File,
-                value: text.to_owned(),
-                location: at.to_string(),
-            }),
+            Place::FileUrl => (reply.on_file)(text, at),
             Place::Opaque => {}
             _ => {
                 texts.text(text, at);

@@ -1,8 +1,9 @@
 //! The URLs that a message hands to its reader: webhooks to post to, and files to fetch.
 
-use crate::a2a::{NamedUrl, UrlUse};
+use crate::a2a::UrlUse;
 use crate::net::{Authority, Destinations, HostName, split_scheme};
-use crate::{Code, Finding, Policy, Verdict};
+use crate::{Code, Finding, Policy};
+use std::fmt::Display;
 
 /// The default of `files.schemes`.
 pub const FILE_SCHEMES: &[&str] = &[
@@ -25,17 +26,28 @@ pub struct FileRules {
     pub destinations: Destinations,
 }
 
-pub(crate) fn check(urls: &[NamedUrl], policy: &Policy, verdict: &mut Verdict) {
-    // A bad host can be slow to judge, and the verdict needs only a few.
-    const MAX_FAULTS: usize = 16;
-    let faults = urls.iter().filter_map(|url| {
-        let Finding { code, detail } = match url.purpose {
-            UrlUse::Webhook => check_webhook(&url.value, &policy.webhooks).err()?,
-            UrlUse::File => check_file(&url.value, &policy.files).err()?,
+/// Judges the URLs of one message.
+pub(crate) struct UrlCheck<'a> {
+    policy: &'a Policy,
+    pub faults: Vec<Finding>,
+}
+
+impl<'a> UrlCheck<'a> {
+    pub fn new(policy: &'a Policy) -> Self {
+        Self { policy, faults: Vec::new() }
+    }
+
+    pub fn take(&mut self, purpose: UrlUse, url: &str, at: impl Display) {
+        // A bad host can be slow to judge, and the verdict needs only a few.
+        const MAX_FAULTS: usize = 16;
+        let fault = match purpose {
+            _ if self.faults.len() == MAX_FAULTS => None,
+            UrlUse::Webhook => check_webhook(url, &self.policy.webhooks).err(),
+            UrlUse::File => check_file(url, &self.policy.files).err(),
         };
-        Some(code.because(format!("{}: {detail}", url.location)))
-    });
-    verdict.extend(faults.take(MAX_FAULTS));
+        self.faults
+            .extend(fault.map(|Finding { code, detail }| code.because(format!("{at}: {detail}"))));
+    }
 }
 
 /// Checks a webhook URL, and returns where it leads.

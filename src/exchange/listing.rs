@@ -34,13 +34,13 @@ impl Exchange {
         if let Err(fault) = listed {
             return self.refuse_list(guard, host, fault);
         }
-        let own = question.narrow(host);
-        if question.is_empty() || guard.policy.ledger.is_none() {
-            return self.finish_list(guard, host, page, own);
-        }
         if question.tasks.len() > Question::MAX_TASKS {
             let detail = format!("the page has over {} tasks", Question::MAX_TASKS);
             return self.refuse_list(guard, host, Code::TooManyTasks.because(detail));
+        }
+        let own = question.narrow(host);
+        if question.is_empty() || guard.policy.ledger.is_none() {
+            return self.finish_list(guard, host, page, own);
         }
         let flow = super::owners::ask(&mut question, host);
         self.reply = Stage::Listing(Asked { question, own, message_bytes: page.len() }.into());

@@ -141,7 +141,11 @@ impl Exchange {
     }
 
     /// Takes the ids that the agent gave to a new task or context, and says which the caller owns.
-    pub(super) fn take_new_ids(&mut self, guard: &Guard, reply: Reply) -> Vec<Cow<'static, str>> {
+    pub(super) fn take_new_ids(
+        &mut self,
+        guard: &Guard,
+        reply: Reply<'_>,
+    ) -> Vec<Cow<'static, str>> {
         let is_send = matches!(self.call.operation, Some(Operation::Send | Operation::Stream));
         let mut creates = Vec::new();
         // No request could name a longer id, and a stream would keep it.

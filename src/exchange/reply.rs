@@ -2,7 +2,9 @@
 
 use super::stream::Streaming;
 use super::{Evidence, Exchange, Flow, HeaderEdit, Step, await_body};
-use crate::a2a::{Binding, Header, Operation, Refusal, Reply, ReplyHead, TextSink, grpc_reply};
+use crate::a2a::{
+    Binding, Header, Operation, Refusal, Reply, ReplyHead, TextSink, UrlUse, grpc_reply,
+};
 use crate::chain::Direction;
 use crate::checks::collusion::Scanner;
 use crate::checks::webhook;
@@ -211,17 +213,19 @@ impl Exchange {
         is_error: bool,
         mut scanner: Scanner,
     ) -> (Verdict, Evidence) {
-        let (policy, mut reply) = (&guard.policy, Reply::default());
+        let (policy, mut urls) = (&guard.policy, webhook::UrlCheck::new(&guard.policy));
+        let mut on_file = |url: &str, at: &Location<'_>| urls.take(UrlUse::File, url, at);
+        let mut reply = Reply::new(&mut on_file);
         let mut verdict = Verdict::new(policy.modes);
         verdict.check(match self.grpc.filter(|_| !is_error) {
             Some(method) => reply.read_protobuf(message, method, &mut scanner),
             None => reply.read_json(message, self.binding, is_error, &mut scanner),
         });
-        webhook::check(&reply.urls, policy, &mut verdict);
         let mut evidence = Evidence::from(Some(Digest::of(message)));
         if !is_error {
             evidence.creates = self.take_new_ids(guard, reply);
         }
+        verdict.extend(urls.faults);
         policy.collusion.judge(scanner, &self.turn(guard, Direction::Reply), host, &mut verdict);
         (verdict, evidence)
     }

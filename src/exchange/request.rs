@@ -262,7 +262,9 @@ impl Exchange {
         if verdict.check(read).is_some() {
             self.check_grant(guard, verdict);
         }
-        webhook::check(&self.call.urls, policy, verdict);
+        let mut urls = webhook::UrlCheck::new(policy);
+        self.call.urls.iter().for_each(|url| urls.take(url.purpose, &url.value, &url.location));
+        verdict.extend(urls.faults);
         policy.collusion.judge(scanner, &self.turn(guard, Direction::Request), host, verdict);
         let digest = (!body.is_empty()).then(|| Digest::of(body));
         let step = self.admit(guard, host, pending, Then::Decide(digest));

@@ -227,8 +227,10 @@ impl Server {
             let text = str::from_utf8(body)
                 .map_err(|_| IngestError::Malformed("the batch is not UTF-8"))?;
             let batch = Batch::parse(text)?;
-            let _turn = self.turn.lock().await;
-            self.store.ingest(&batch, writer, &self.signer).await?;
+            if !batch.records.is_empty() {
+                let _turn = self.turn.lock().await;
+                self.store.ingest(&batch, writer, &self.signer).await?;
+            }
             let last = batch.records.last().map(|last| (last.link.sequence, last.entry.direction));
             let roll_call = match (proxy.as_ref(), last) {
                 (Some(proxy), Some((_, Direction::Close))) => {

@@ -158,8 +158,14 @@ fn the_agent_sees_the_operation_task_and_urls_that_the_filter_saw() {
     for entry in records.iter().map(|record| &record.entry).filter(|entry| is_witnessed(entry)) {
         let (seen, request) = &witnessed[entry.token_id.as_deref().unwrap()];
         // The SDK serves a 0.3 read that names no webhook from the list. One action covers both.
-        let is_read_from_list = seen["operation"] == "push.list" && request.text().contains("tasks/pushNotificationConfig/get") && entry.operation.as_deref() == Some("push.get");
-        assert!(is_read_from_list || entry.operation.as_deref() == seen["operation"].as_str(), "{seen} {}", summary(request));
+        let is_read_from_list = seen["operation"] == "push.list"
+            && request.text().contains("tasks/pushNotificationConfig/get")
+            && entry.operation.as_deref() == Some("push.get");
+        assert!(
+            is_read_from_list || entry.operation.as_deref() == seen["operation"].as_str(),
+            "{seen} {}",
+            summary(request)
+        );
         // The filter reads the ids of every version, and so may check one that the agent ignores.
         let task = seen["task"].as_str().unwrap();
         assert!(

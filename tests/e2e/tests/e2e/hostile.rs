@@ -59,6 +59,11 @@ fn attack(guarded: &Guarded) {
     }
     let reply = guarded.send(&Wire::Rest1.stream("hi").with("x-test", "endless").bearer(&token));
     assert_eq!(reply.refused_for().as_deref(), Some("reply.too_large"));
+    // Many URLs, each at a long path.
+    assert_eq!(
+        guarded.send(&Wire::Rest1.send("hi").with("x-test", "deep").bearer(&token)).status(),
+        200
+    );
     for mut connection in stalled {
         let refusal = connection.read_reply();
         assert_eq!((refusal.status(), refusal.reason()), (408, Some("parse.too_slow")));
@@ -69,6 +74,11 @@ fn attack(guarded: &Guarded) {
 fn hostile_input_is_refused_within_a_cap_on_memory_while_honest_calls_flow() {
     let mut guarded = Guarded::start(true, json!({}));
     guarded.agent.respond(|request, peer| {
+        if request.header("x-test") == Some("deep") {
+            let parts = json!({"parts": vec![json!({"url": "data:,"}); 200_000]});
+            let deep = (0..120).fold(parts, |inner, _| json!({"k".repeat(64): inner}));
+            return peer.write_reply(&Message::reply(200).json(deep));
+        }
         if request.header("x-test") != Some("endless") {
             return peer.write_reply(&Message::reply(200).json("{}"));
         }
