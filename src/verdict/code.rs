@@ -205,6 +205,24 @@ codes! {
             "Remove the invisible characters.";
         StrayInvisible = "collusion.stray_invisible", Note, BAD_PARAMS,
             "They are too few to carry a message, and usually come from copied text.";
+        Homoglyphs = "collusion.homoglyphs", Deny, BAD_PARAMS,
+            "Write each word in the letters of one script.";
+        Whitespace = "collusion.whitespace", Warn, BAD_PARAMS,
+            "Put one plain space between words, and none at the end of a line.";
+        LetterCase = "collusion.letter_case", Warn, BAD_PARAMS,
+            "Write words in their usual case, and put identifiers in backticks.";
+        EncodedText = "collusion.encoded_text", Warn, BAD_PARAMS,
+            "Send the text as it is, or as a file part.";
+        RecurringMarks = "collusion.recurring_marks", Warn, BAD_PARAMS,
+            "Find what adds invisible characters, odd spaces or look-alike letters to these messages.";
+        KeyOrder = "collusion.key_order", Note, BAD_PARAMS,
+            "Hash maps do this too; a sender that sorts its keys rules the channel out.";
+        Timing = "collusion.timing", Note, BAD_PARAMS,
+            "Check whether the sender's schedule explains the delays.";
+        Quarantined = "collusion.quarantined", Deny, FORBIDDEN,
+            "Wait, and remove what the earlier findings named; `collusion.quarantine` sets the score and the time.";
+        Untracked = "collusion.untracked", Note, RETRY,
+            "Each message is still checked by itself; spread this many callers over more proxies.";
     }
     Forensics {
         Unrecorded = "forensics.unavailable", Deny, RETRY,

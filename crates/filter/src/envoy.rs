@@ -194,6 +194,14 @@ pub fn define_counter(name: &str) -> Option<u32> {
     hostcalls::define_metric(MetricType::Counter, name).ok()
 }
 
+pub fn define_histogram(name: &str) -> Option<u32> {
+    hostcalls::define_metric(MetricType::Histogram, name).ok()
+}
+
+pub fn observe(histogram: u32, value: u64) {
+    let _ = hostcalls::record_metric(histogram, value);
+}
+
 pub fn increment(counter: u32) {
     let _ = hostcalls::increment_metric(counter, 1);
 }
