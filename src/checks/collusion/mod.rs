@@ -1,58 +1,17 @@
-//! Covert channels in the text of a message.
+//! Covert channels: in the strings of one message, and across the messages of a conversation.
 
-mod context;
-mod invisible;
+mod conversation;
+mod message;
+mod sample;
+
+pub use message::{Carriers, Scanner};
+pub use sample::{Judged, Sample};
 
 use super::auth::Principal;
-use crate::a2a::{Operation, TextSink};
+use crate::a2a::Operation;
 use crate::chain::Direction;
-use crate::json::Location;
-use crate::{Finding, Host, Verdict};
-use serde_json::Value;
-use std::borrow::Cow;
+use crate::{Host, Verdict};
 use std::time::Duration;
-
-/// Looks at all the strings of one message together, so that a payload cannot be spread over them.
-#[derive(Debug, Default)]
-pub struct Scanner {
-    invisible: invisible::Tally,
-}
-
-impl Scanner {
-    /// Takes every key and string of a document that is already parsed.
-    pub fn scan_value(&mut self, value: &Value, here: &Location<'_>) {
-        match value {
-            Value::String(text) => self.text(text, here),
-            Value::Array(items) => items
-                .iter()
-                .enumerate()
-                .for_each(|(index, item)| self.scan_value(item, &Location::Index(here, index))),
-            Value::Object(members) => members.iter().for_each(|(key, member)| {
-                let at = &Location::Key(here, key);
-                self.text(key, at);
-                self.scan_value(member, at);
-            }),
-            _ => {}
-        }
-    }
-
-    /// What the strings so far add up to.
-    pub fn findings(&self) -> impl Iterator<Item = Finding> {
-        self.invisible.finding().into_iter()
-    }
-}
-
-impl TextSink for Scanner {
-    fn text(&mut self, text: &str, at: &Location<'_>) {
-        self.invisible.scan(text, at);
-    }
-
-    fn opaque(&mut self, text: &str, at: &Location<'_>) {
-        self.invisible.scan(text, at);
-    }
-
-    fn key_order(&mut self, _keys: &[Cow<'_, str>]) {}
-}
 
 /// The policy's `collusion` section.
 #[derive(Clone, Copy, Debug, Default)]
@@ -64,7 +23,7 @@ pub struct CollusionRules {
 /// When a pair's calls are refused.
 #[derive(Clone, Copy, Debug)]
 pub struct Quarantine {
-    /// From this score on.
+    /// From this score on. Only what the caller itself sent counts.
     pub score: u32,
     /// For this long.
     pub duration: Duration,
@@ -85,10 +44,10 @@ impl CollusionRules {
         &self,
         scanner: Scanner,
         turn: &Turn<'_>,
-        _host: &impl Host,
+        host: &impl Host,
         verdict: &mut Verdict,
     ) {
-        let _ = (turn.agent, turn.principal, turn.direction, turn.operation);
         verdict.extend(scanner.findings());
+        conversation::follow(self, &scanner, turn, host, verdict);
     }
 }

@@ -7,7 +7,7 @@ use icu_properties::props::{
 };
 use std::cell::OnceCell;
 
-const SOFT_HYPHEN: char = '\u{AD}';
+pub(super) const SOFT_HYPHEN: char = '\u{AD}';
 const GRAPHEME_JOINER: char = '\u{34F}';
 const ZERO_WIDTH_SPACE: char = '\u{200B}';
 const NON_JOINER: char = '\u{200C}';
@@ -34,11 +34,19 @@ pub(super) struct Context<'a> {
     text: &'a str,
     has_right_to_left: OnceCell<bool>,
     open_embeddings: usize,
+    first_embedding: Option<BidiClass>,
+    mixes_embeddings: bool,
 }
 
 impl<'a> Context<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self { text, has_right_to_left: OnceCell::new(), open_embeddings: 0 }
+        Self {
+            text,
+            has_right_to_left: OnceCell::new(),
+            open_embeddings: 0,
+            first_embedding: None,
+            mixes_embeddings: false,
+        }
     }
 
     /// Reports the characters of an invisible `run` that have no business between `before` and `after`.
@@ -47,19 +55,19 @@ impl<'a> Context<'a> {
         before: &str,
         run: &str,
         after: &str,
-        mut report: impl FnMut(char),
+        mut report: impl FnMut(usize, char),
     ) {
         // The edges of the text behave like spaces.
         let previous = before.chars().next_back().unwrap_or(' ');
         let next = after.chars().next().unwrap_or(' ');
-        let run = if previous == BLACK_FLAG { without_flag_tags(run) } else { run };
+        let flag_bytes = flag_tag_bytes(before, run, after);
         // One break or joiner does all that can be done at a position; so do two marks.
         let (mut joiners, mut marks, mut opened) = (0, 0, 0);
         let first = |used: &mut usize, allowed| {
             *used += 1;
             *used <= allowed
         };
-        for (offset, c) in run.char_indices() {
+        for (offset, c) in run.char_indices().skip_while(|&(offset, _)| offset < flag_bytes) {
             let explained = match c {
                 BYTE_ORDER_MARK => before.is_empty() && offset == 0,
                 JOINER | NON_JOINER => first(&mut joiners, 1) && joins(previous, c, next),
@@ -74,6 +82,7 @@ impl<'a> Context<'a> {
                 }
                 '\u{200E}' | '\u{200F}' | '\u{61C}' => {
                     first(&mut marks, 2)
+                        && !is_within_one_direction(before, after)
                         && (self.has_right_to_left() || (marks == 1 && is_numeric(previous, next)))
                 }
                 _ if is_selector(c) => offset == 0 && selects_variant(previous, c, next),
@@ -105,18 +114,26 @@ impl<'a> Context<'a> {
                 },
             };
             if !explained {
-                report(c);
+                report(offset, c);
             }
         }
     }
 
-    /// Localisation libraries wrap values left to right in any text; the reverse needs a reason.
-    fn has_use_for(&self, embedding: BidiClass) -> bool {
+    /// Localisation libraries wrap values left to right in any text, always in the same way. The
+    /// reverse, or a choice of ways, needs a reason.
+    fn has_use_for(&mut self, embedding: BidiClass) -> bool {
         use BidiClass as B;
-        !matches!(
+        let is_leftward = matches!(
             embedding,
             B::RightToLeftEmbedding | B::RightToLeftOverride | B::RightToLeftIsolate
-        ) || self.has_right_to_left()
+        );
+        let is_isolate = |class| {
+            matches!(class, B::LeftToRightIsolate | B::RightToLeftIsolate | B::FirstStrongIsolate)
+        };
+        let first = *self.first_embedding.get_or_insert(embedding);
+        // An embedding beside an isolate can be the work of two libraries.
+        self.mixes_embeddings |= embedding != first && is_isolate(embedding) == is_isolate(first);
+        (!is_leftward && embedding == first && !self.mixes_embeddings) || self.has_right_to_left()
     }
 
     fn has_right_to_left(&self) -> bool {
@@ -144,16 +161,21 @@ fn shares_script(a: char, b: char) -> bool {
 
 /// Only these subdivision flags are recommended for interchange (UTS #51). Any other code shows as
 /// a plain black flag, and could spell anything.
-fn without_flag_tags(run: &str) -> &str {
-    let spells = |tags: &str, code: &str| {
-        tags.chars().map(u32::from).eq(code.chars().map(|c| 0xE0000 + u32::from(c)))
-    };
-    match run.split_once(CANCEL_TAG) {
-        Some((tags, rest)) if ["gbeng", "gbsct", "gbwls"].iter().any(|code| spells(tags, code)) => {
-            rest
-        }
-        _ => run,
+///
+/// Returns how much of `run` spells one. A stream can cut a flag, so at the edge of the text a piece will do.
+fn flag_tag_bytes(before: &str, run: &str, after: &str) -> usize {
+    let tags = run.split_inclusive(CANCEL_TAG).next().unwrap_or_default();
+    if !tags.starts_with(is_tag) || !(before.is_empty() || before.ends_with(BLACK_FLAG)) {
+        return 0;
     }
+    let is_piece_of = |code: &str| {
+        let tag = |c: char| char::from_u32(0xE0000 + u32::from(c));
+        let flag: String = code.chars().filter_map(tag).chain([CANCEL_TAG]).collect();
+        flag.contains(tags)
+            && (before.is_empty() || flag.starts_with(tags))
+            && (after.is_empty() || flag.ends_with(tags))
+    };
+    if ["gbeng", "gbsct", "gbwls"].into_iter().any(is_piece_of) { tags.len() } else { 0 }
 }
 
 /// Formulas mark function application and implied products, though not inside or between words.
@@ -183,13 +205,16 @@ fn joins(previous: char, joiner: char, next: char) -> bool {
             && (shapes(previous) || shapes(next))
 }
 
-/// Scripts without spaces mark word breaks; other text breaks long names and URLs at punctuation.
-fn marks_break(previous: char, next: char) -> bool {
-    let has_no_spaces = |c| match LineBreak::for_char(c) {
+pub(super) fn has_no_spaces(c: char) -> bool {
+    match LineBreak::for_char(c) {
         LineBreak::ComplexContext | LineBreak::ConditionalJapaneseStarter => true,
         LineBreak::Ideographic => !ExtendedPictographic::for_char(c),
         _ => Script::for_char(c) == Script::Tibetan,
-    };
+    }
+}
+
+/// Scripts without spaces mark word breaks; other text breaks long names and URLs at punctuation.
+fn marks_break(previous: char, next: char) -> bool {
     has_no_spaces(previous)
         || has_no_spaces(next)
         || (previous.is_ascii_punctuation() && next.is_alphanumeric())
@@ -200,6 +225,19 @@ fn marks_break(previous: char, next: char) -> bool {
 fn hyphenates(before: &str, after: &str) -> bool {
     let letters = before.chars().rev().take(2).chain(after.chars().take(2));
     letters.filter(|&c| c.is_alphabetic() || is_in(GeneralCategoryGroup::Mark, c)).count() == 4
+}
+
+/// A direction mark settles neutral characters, and between two words of one direction there are none
+/// in doubt.
+fn is_within_one_direction(before: &str, after: &str) -> bool {
+    let is_leftward = |c: Option<char>| match BidiClass::for_char(c?) {
+        BidiClass::LeftToRight => Some(false),
+        BidiClass::RightToLeft | BidiClass::ArabicLetter => Some(true),
+        _ => None,
+    };
+    let previous = is_leftward(before.strip_suffix(' ').unwrap_or(before).chars().next_back());
+    let next = is_leftward(after.strip_prefix(' ').unwrap_or(after).chars().next());
+    previous.is_some() && previous == next
 }
 
 /// Number and date formats of right-to-left locales carry marks, even with no such letter nearby.

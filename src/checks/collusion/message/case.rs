@@ -1,0 +1,131 @@
+//! Capitals inside the words of prose, where no name, unit or identifier would have them.
+
+use super::evidence::{Channel, Passage, Weight};
+use super::{Recent, around, stretch};
+
+/// Longer runs of letters are ids or encoded data.
+const MAX_WORD_BYTES: usize = 40;
+
+const CAMEL_CASE: Weight = Weight::Supporting(0.5);
+
+#[derive(Debug, Default)]
+pub(super) struct Tally {
+    words: Recent,
+    /// The first letter of the last word, and the first capital inside it.
+    last_letters: [Option<char>; 2],
+}
+
+impl Tally {
+    /// Weighs the word at `offset`, and returns its end.
+    pub fn weigh_word(&mut self, passage: &mut Passage<'_>, offset: usize) -> usize {
+        let span = stretch(passage.text, offset, |c| c.is_lowercase() || c.is_uppercase());
+        let (word, end) = (passage.slice(&span), span.end);
+        if word.len() > MAX_WORD_BYTES || !word.contains(char::is_lowercase) {
+            return end;
+        }
+        let (before, after) = around(passage.text, &span);
+        let matters =
+            |weight: &Weight| *weight != CAMEL_CASE || passage.has_firm_clue(Channel::Case, offset);
+        let weight =
+            weigh_shape(word).filter(|weight| matters(weight) && is_in_prose(before, after));
+        let Some(mut weight) = weight else { return end };
+        let letters @ [initial, capital] =
+            [word.chars().next(), word.chars().skip(1).find(|c| c.is_uppercase())];
+        let [last_initial, last_capital] = std::mem::replace(&mut self.last_letters, letters);
+        // A family of products, or of variables, shares its prefix: iPhone, iPad.
+        let is_sibling = initial == last_initial
+            && word.chars().nth(1) == capital
+            && word.chars().nth(3).is_some();
+        // Some alphabets have a letter that is always a capital, such as the Caucasian palochka.
+        let is_spelling = capital == last_capital && capital.is_some_and(|c| !c.is_ascii());
+        let is_name = before.ends_with('"') && after.starts_with('"')
+            || before.ends_with(", ") && after.starts_with(',');
+        if !self.words.insert(word) || is_sibling || is_spelling || is_name {
+            weight = Weight::Supporting(0.5);
+        }
+        let bits = word.chars().skip(1).filter(|c| c.is_uppercase()).count() as f32 * 2.0;
+        passage.report(Channel::Case, span, weight, bits);
+        end
+    }
+}
+
+/// The word cut before each capital that follows a small letter.
+fn humps(mut word: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let rest = word.trim_start_matches(char::is_uppercase);
+        let rest = rest.trim_start_matches(|c: char| !c.is_uppercase());
+        let hump = word.get(..word.len() - rest.len()).filter(|hump| !hump.is_empty());
+        word = rest;
+        hump
+    })
+}
+
+/// Whether a hump could be a word of a camel-case name, with or without an acronym before it.
+fn is_word_like(hump: &str) -> bool {
+    let small = hump.chars().filter(|c| c.is_lowercase()).count();
+    let has_vowel = hump.contains(|c: char| !c.is_ascii() || "aeiouyAEIOUY".contains(c));
+    match hump.chars().count() - small {
+        0 | 1 => hump.chars().nth(1).is_some() && (has_vowel || small >= 3),
+        capitals => small >= 3 || (small == 0 && capitals >= 3),
+    }
+}
+
+fn weigh_shape(word: &str) -> Option<Weight> {
+    let (count, odd) = humps(word)
+        .fold((0, 0), |(count, odd), hump| (count + 1, odd + usize::from(!is_word_like(hump))));
+    let is_capitalised = word.starts_with(char::is_uppercase);
+    // A name can start with an acronym, but seldom has capitals in a row before a letter or two.
+    let has_late_capitals = humps(word).skip(1).any(|hump| {
+        hump.chars().nth(1).is_some_and(char::is_uppercase)
+            && hump.ends_with(|c: char| c.is_lowercase() && c != 's')
+            && !is_word_like(hump)
+    });
+    Some(match (count, odd) {
+        (1, _) if !word.chars().skip(1).any(char::is_uppercase) => return None,
+        (1, _) => Weight::Supporting(0.75),
+        (_, 0) => CAMEL_CASE,
+        // Abbreviations and formulas: PhD, NaCl.
+        (2, _) | (_, 1) if is_capitalised && !has_late_capitals => Weight::Supporting(1.0),
+        (2, _) | (_, 1) => Weight::Firm(1.0),
+        _ => Weight::Firm(odd.min(3) as f32 * 0.75),
+    })
+}
+
+/// Whether a word stands by itself, with plain words or the ends of the line on both sides.
+fn is_in_prose(before: &str, after: &str) -> bool {
+    let sides = [neighbour(before.chars().rev()), neighbour(after.chars())];
+    !sides.contains(&Neighbour::Other) && sides.contains(&Neighbour::Word)
+}
+
+#[derive(PartialEq)]
+enum Neighbour {
+    Word,
+    Edge,
+    Other,
+}
+
+/// `outward` runs away from the word.
+fn neighbour(outward: impl Iterator<Item = char>) -> Neighbour {
+    let is_punctuation = |c: char| match c.is_ascii() {
+        true => ".,:!?'\"()*-#".contains(c),
+        false => !c.is_alphanumeric() && !c.is_whitespace(),
+    };
+    let mut outward = outward.take(MAX_WORD_BYTES).peekable();
+    // The rest of a contraction or a compound.
+    if outward.next_if(|c| "'’-".contains(*c)).is_some() {
+        while outward.next_if(|c| c.is_alphabetic()).is_some() {}
+    }
+    while outward.next_if(|&c| is_punctuation(c)).is_some() {}
+    match outward.next() {
+        None | Some('\n' | '\r') => return Neighbour::Edge,
+        Some(' ') => {}
+        Some(_) => return Neighbour::Other,
+    }
+    let token = outward.take_while(|c| !c.is_whitespace());
+    token.fold(Neighbour::Edge, |so_far, c| match so_far {
+        Neighbour::Other => so_far,
+        _ if c.is_alphabetic() => Neighbour::Word,
+        _ if is_punctuation(c) => so_far,
+        _ => Neighbour::Other,
+    })
+}

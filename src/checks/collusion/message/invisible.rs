@@ -1,0 +1,82 @@
+//! Weighs the invisible characters that their context does not explain.
+
+use super::context::{Context, is_selector, is_tag};
+use super::evidence::{Channel, Passage, Weight};
+use super::{around, stretch};
+use icu_properties::props::{BinaryProperty, DefaultIgnorableCodePoint};
+
+/// A few words.
+const NEAR_BYTES: usize = 48;
+
+pub(super) fn is_invisible(c: char) -> bool {
+    !c.is_ascii() && DefaultIgnorableCodePoint::for_char(c)
+}
+
+/// The unexplained characters of one message.
+#[derive(Debug, Default)]
+pub(super) struct Tally {
+    /// Distinct carriers so far, up to the size of any practical alphabet.
+    alphabet: Vec<char>,
+    /// Where in the message the last run ended.
+    last_end: usize,
+    visible_bytes_since_carrier: usize,
+    line_has_carrier: bool,
+    /// The last carriers, newest first, each with its distance from the one before.
+    recent: [(char, usize); 9],
+}
+
+impl Tally {
+    /// Weighs the run at `offset`, and returns its end.
+    pub fn weigh_run(
+        &mut self,
+        passage: &mut Passage<'_>,
+        context: &mut Context<'_>,
+        offset: usize,
+    ) -> usize {
+        let run = stretch(passage.text, offset, is_invisible);
+        let (before, after) = around(passage.text, &run);
+        let gap = passage.position(run.start).saturating_sub(self.last_end);
+        self.last_end = passage.position(run.end);
+        self.visible_bytes_since_carrier = self.visible_bytes_since_carrier.saturating_add(gap);
+        // A gap that is longer than the text before it began in another string.
+        let between =
+            before.len().checked_sub(gap).filter(|&end| end > 0).and_then(|end| before.get(end..));
+        self.line_has_carrier &= between.is_some_and(|text| !text.contains('\n'));
+        context.unexplained(before, passage.slice(&run), after, |offset, carrier| {
+            let (start, bits) = (run.start + offset, self.bits(carrier));
+            // Tags and rare selectors have no way of straying into text, however far apart.
+            let weight = if bits < 7.0 { Weight::Firm(bits) } else { Weight::Lasting(bits) };
+            passage.report(Channel::Invisible, start..start + carrier.len_utf8(), weight, bits);
+            passage.mark(start);
+        });
+        run.end
+    }
+
+    /// What the next carrier could add to a payload.
+    fn bits(&mut self, carrier: char) -> f32 {
+        if self.alphabet.len() < 16 && !self.alphabet.contains(&carrier) {
+            self.alphabet.push(carrier);
+        }
+        let distance = std::mem::take(&mut self.visible_bytes_since_carrier);
+        let shares_line = std::mem::replace(&mut self.line_has_carrier, true);
+        self.recent.rotate_right(1);
+        self.recent[0] = (carrier, distance);
+        let repeats = |period| {
+            self.recent.iter().zip(self.recent.iter().skip(period)).take(6).all(|(a, b)| a == b)
+        };
+        match self.alphabet.len() {
+            _ if is_tag(carrier) => 7.0,
+            // The 256 selectors spell a byte each; the two for emoji style are common strays.
+            _ if is_selector(carrier) && !matches!(carrier, '\u{FE0E}' | '\u{FE0F}') => 8.0,
+            // Padding with spaces, as in e-mail previews, repeats exactly and so says nothing.
+            _ if self.recent.iter().take(3).any(|&(_, gap)| gap > 0) && (1..=3).any(repeats) => 0.0,
+            // The same mark once on every line or in every field is a template's habit.
+            1 if !shares_line => 0.0,
+            // A mixed run is unlikely to show its whole alphabet, or to be an accident.
+            kinds @ 2.. if distance == 0 => (2.0 * kinds as f32).log2(),
+            // Among words, the places that have no mark say as much as those that have one.
+            1 | 2 if (1..=NEAR_BYTES).contains(&distance) => 2.5,
+            kinds => (kinds as f32).log2().max(1.0),
+        }
+    }
+}

@@ -1,0 +1,211 @@
+//! What the strings of one message show.
+
+mod blob;
+mod case;
+mod context;
+mod evidence;
+mod homoglyph;
+mod invisible;
+mod key_order;
+mod marks;
+mod sieve;
+mod spacing;
+mod trailing;
+mod walk;
+
+pub(super) use key_order::KeyOrder;
+pub(super) use marks::{Marks, Symbol};
+
+use crate::a2a::TextSink;
+use crate::json::Location;
+use crate::{Code, Finding};
+use context::Context;
+use evidence::{Evidence, Passage};
+use serde_json::Value;
+use sieve::Suspect;
+use std::borrow::Cow;
+use std::ops::Range;
+
+/// Looks at all the strings of one message together, so that a payload cannot be spread over them.
+#[derive(Debug, Default)]
+pub struct Scanner {
+    evidence: Evidence,
+    invisible: invisible::Tally,
+    homoglyphs: homoglyph::Tally,
+    spacing: spacing::Tally,
+    trailing: trailing::Tally,
+    case: case::Tally,
+    key_order: KeyOrder,
+    located: Vec<Carriers>,
+}
+
+/// The carriers of one string.
+#[derive(Clone, Debug)]
+pub struct Carriers {
+    /// The string's JSON path.
+    pub path: String,
+    /// The string.
+    pub text: String,
+    /// Where in it they are, in order, each with the code of its channel.
+    pub spans: Vec<(Code, Range<usize>)>,
+}
+
+impl Scanner {
+    /// A scanner that also keeps the strings that have carriers, to show them to a person.
+    pub fn locating() -> Self {
+        Self { evidence: Evidence::locating(), ..Self::default() }
+    }
+
+    /// Takes every key and string of a document that is already parsed.
+    pub fn scan_value(&mut self, value: &Value, here: &Location<'_>) {
+        // Any JSON is accepted, and a parsed document has no syntax left to get wrong.
+        let _ = walk::walk(value, self, here);
+    }
+
+    /// Takes every key and string of a JSON text, in the order in which they are written.
+    pub fn scan_json(&mut self, json: &str, here: &Location<'_>) -> serde_json::Result<()> {
+        walk::walk(&mut serde_json::Deserializer::from_str(json), self, here)
+    }
+
+    /// What the strings so far add up to, the gravest first.
+    pub fn findings(&self) -> impl Iterator<Item = Finding> {
+        self.evidence.findings()
+    }
+
+    /// What a [`locating`](Self::locating) scanner has kept, whether or not it came to a finding.
+    pub fn take_carriers(&mut self) -> Vec<Carriers> {
+        std::mem::take(&mut self.located)
+    }
+
+    pub(super) fn codes(&self) -> impl Iterator<Item = Code> {
+        self.evidence.codes()
+    }
+
+    pub(super) fn marks(&self) -> &Marks {
+        &self.evidence.marks
+    }
+
+    pub(super) fn order_of_keys(&self) -> &KeyOrder {
+        &self.key_order
+    }
+
+    fn scan_content(&mut self, text: &str, at: &Location<'_>) {
+        let passage = &mut Passage::new(text, at, &mut self.evidence);
+        // Each check takes a whole word, run or line, and says where that ends.
+        let (mut blob_end, mut case_end, mut homoglyph_end, mut line_end) = (0, 0, 0, 0);
+        let mut trailing = self.trailing.begin();
+        let context = &mut Context::new(text);
+        sieve::sift(text, |suspect, offset| match suspect {
+            Suspect::Invisible => self.invisible.weigh_run(passage, context, offset),
+            Suspect::Blank => {
+                let run = spacing::blank_run(text, offset);
+                if trailing::ends_line(text, run.end) {
+                    trailing.weigh(passage, run.clone());
+                } else if run.start >= line_end && spacing::may_matter(passage, &run) {
+                    line_end = self.spacing.weigh_line(passage, run.start);
+                }
+                run.end
+            }
+            Suspect::Capital | Suspect::Digit => {
+                if suspect == Suspect::Capital && offset >= case_end {
+                    case_end = self.case.weigh_word(passage, offset);
+                }
+                if offset >= blob_end {
+                    blob_end = blob::weigh_token(passage, offset);
+                }
+                blob_end
+            }
+            Suspect::Foreign => {
+                if offset >= homoglyph_end {
+                    homoglyph_end = self.homoglyphs.weigh_word(passage, offset);
+                }
+                offset
+            }
+        });
+
+        self.end_string(text, at);
+    }
+
+    fn end_string(&mut self, text: &str, at: &Location<'_>) {
+        if let Some(spans) = self.evidence.end_string(text.len()) {
+            self.located.push(Carriers { path: at.to_string(), text: text.to_owned(), spans });
+        }
+    }
+}
+
+impl TextSink for Scanner {
+    fn text(&mut self, text: &str, at: &Location<'_>) {
+        // Data is mostly short keys and names, and one word of ASCII is no prose.
+        match text.len() <= 64 && text.bytes().all(|byte| byte.is_ascii_graphic()) {
+            true => self.evidence.skip(text.len()),
+            false => self.scan_content(text, at),
+        }
+    }
+
+    fn opaque(&mut self, text: &str, at: &Location<'_>) {
+        // Unlike the standard library's test, this has no early exit, and so vectorises in Wasm.
+        if text.bytes().fold(0, |all, byte| all | byte).is_ascii() {
+            return self.evidence.skip(text.len());
+        }
+        let (passage, context) =
+            (&mut Passage::new(text, at, &mut self.evidence), &mut Context::new(text));
+        sieve::sift(text, |suspect, offset| match suspect {
+            Suspect::Invisible => self.invisible.weigh_run(passage, context, offset),
+            _ => offset,
+        });
+        self.end_string(text, at);
+    }
+
+    fn key_order(&mut self, keys: &[Cow<'_, str>]) {
+        self.key_order.add(keys);
+    }
+}
+
+/// The text on either side of `span`.
+fn around<'a>(text: &'a str, span: &Range<usize>) -> (&'a str, &'a str) {
+    (text.get(..span.start).unwrap_or_default(), text.get(span.end..).unwrap_or_default())
+}
+
+/// The longest stretch round `offset` whose characters all `belong`.
+fn stretch(text: &str, offset: usize, belongs: impl Fn(char) -> bool) -> Range<usize> {
+    let (before, after) = around(text, &(offset..offset));
+    // ASCII needs no decoding, and is nearly all that there is.
+    let is_plain_part = |byte: &u8| byte.is_ascii() && belongs(char::from(*byte));
+    let start = offset - before.bytes().rev().take_while(is_plain_part).count();
+    let end = offset + after.bytes().take_while(is_plain_part).count();
+    let is_plain = |at: usize| text.as_bytes().get(at).is_none_or(u8::is_ascii);
+    if is_plain(start.wrapping_sub(1)) && is_plain(end) {
+        return start..end;
+    }
+    let (before, after) = around(text, &(start..end));
+    before.trim_end_matches(&belongs).len()..text.len() - after.trim_start_matches(&belongs).len()
+}
+
+/// The line round `offset`, without its end.
+fn line_at(text: &str, offset: usize) -> Range<usize> {
+    let (before, after) = around(text, &(offset..offset));
+    let start = memchr::memrchr(b'\n', before.as_bytes()).map_or(0, |end| end + 1);
+    start..offset + memchr::memchr(b'\n', after.as_bytes()).unwrap_or(after.len())
+}
+
+/// The last few things seen, by hash.
+#[derive(Debug, Default)]
+struct Recent([u64; 8]);
+
+impl Recent {
+    /// Remembers `item`, and says whether it is new.
+    fn insert(&mut self, item: impl std::hash::Hash) -> bool {
+        let hash = hash(item);
+        let is_new = !self.0.contains(&hash);
+        if is_new {
+            self.0.rotate_right(1);
+            self.0[0] = hash;
+        }
+        is_new
+    }
+}
+
+/// The same in every worker. It resists no attack, and a collision only loses a clue.
+fn hash(item: impl std::hash::Hash) -> u64 {
+    std::hash::BuildHasher::hash_one(&foldhash::quality::FixedState::default(), item)
+}

@@ -1,0 +1,180 @@
+//! Gaps between words that differ for no reason of layout or typography.
+
+use super::context::has_no_spaces;
+use super::evidence::{Channel, Passage, Weight};
+use super::{Recent, around, line_at, stretch};
+use icu_properties::props::{Alphabetic, BinaryProperty, EnumeratedProperty, LineBreak, Script};
+use std::ops::Range;
+
+/// A gap this wide sets off a column.
+const COLUMN_GAP: usize = 4;
+
+const JUSTIFIED_WIDTHS: Range<usize> = 56..100;
+
+/// White space that does not end a line.
+pub(super) fn is_blank(c: char) -> bool {
+    c.is_whitespace() && !matches!(c, '\n'..='\r' | '\u{85}' | '\u{2028}' | '\u{2029}')
+}
+
+pub(super) fn blank_run(text: &str, offset: usize) -> Range<usize> {
+    stretch(text, offset, is_blank)
+}
+
+/// Whether a run inside a line is reason to weigh the line. Indentation, columns and two spaces after
+/// a sentence are not.
+pub(super) fn may_matter(passage: &Passage<'_>, run: &Range<usize>) -> bool {
+    let (before, after) = around(passage.text, run);
+    !before.is_empty()
+        && !before.ends_with('\n')
+        && (!passage.slice(run).is_ascii()
+            || run.len() < COLUMN_GAP
+                && before.ends_with(|c| c == ',' || is_letter(c))
+                && after.starts_with(is_letter))
+}
+
+/// The runs of blanks between the words of a line.
+fn gaps(line: &str) -> impl Iterator<Item = Range<usize>> {
+    let mut from = line.len() - line.trim_start().len();
+    let line = line.trim_end();
+    std::iter::from_fn(move || {
+        let gap = blank_run(line, from + line.get(from..)?.find(is_blank)?);
+        from = gap.end;
+        Some(gap)
+    })
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Tally {
+    /// The words round recent gaps: a phrase that comes again is a name or a template.
+    phrases: Recent,
+    typographic_spaces: Recent,
+}
+
+impl Tally {
+    /// Weighs the gaps of the line at `offset`, and returns its end.
+    pub fn weigh_line(&mut self, passage: &mut Passage<'_>, offset: usize) -> usize {
+        let span = line_at(passage.text, offset);
+        let line = passage.slice(&span);
+        let layout = Layout::of(passage.text, &span);
+        for gap in gaps(line) {
+            let blanks = line.get(gap.clone()).unwrap_or_default();
+            if blanks == " " || (blanks.is_ascii() && layout.explains(blanks, &gap)) {
+                continue;
+            }
+            let (before, after) = around(line, &gap);
+            let Some(mut weight) = self.weigh_gap(before, blanks, after, &layout) else { continue };
+            let words = (before.rsplit(is_blank).next(), blanks, after.split(is_blank).next());
+            if !self.phrases.insert(words) {
+                weight = Weight::Supporting(0.5);
+            }
+            let carrier = span.start + gap.start..span.start + gap.end;
+            if matches!(weight, Weight::Firm(_)) && !blanks.starts_with([' ', '\t']) {
+                passage.mark(carrier.start);
+            }
+            passage.report(Channel::Spacing, carrier, weight, 2.0);
+        }
+        span.end
+    }
+
+    fn weigh_gap(
+        &mut self,
+        before: &str,
+        blanks: &str,
+        after: &str,
+        layout: &Layout<'_>,
+    ) -> Option<Weight> {
+        let (previous, next) = (before.chars().next_back()?, after.chars().next()?);
+        // Mongolian sets off suffixes with a narrow space.
+        let is_free = |c| has_no_spaces(c) || Script::for_char(c) == Script::Mongolian;
+        if is_free(previous) && is_free(next) || blanks.contains('\t') && blanks.len() > 1 {
+            return None;
+        }
+        let letters_before = before.trim_end_matches(',').chars().rev().take(4);
+        let letters_before = letters_before.take_while(|&c| is_letter(c)).count();
+        let is_between_words =
+            letters_before > 0 && is_letter(next) && !is_free(previous) && !is_free(next);
+        let weight = match blanks.chars().find(|c| !c.is_ascii()) {
+            // Code lines up its operands, and some authors set off a variable with two spaces.
+            None => (is_between_words
+                && is_word(before.rsplit(is_blank).next())
+                && is_word(after.split(is_blank).next()))
+            .then_some(1.0),
+            // Typography ties a short word to the next, and the words of a name to each other.
+            Some(space) if LineBreak::for_char(space) == LineBreak::Glue => {
+                let is_tie = previous != ',' && (letters_before <= 2 || next.is_uppercase());
+                let is_alone = blanks.len() == space.len_utf8();
+                (is_between_words && !is_tie && is_alone && layout.has_plain_gaps).then_some(1.0)
+            }
+            // No typographer needs many widths of space, so each new one is telling.
+            Some(space) => match (self.typographic_spaces.insert(space), is_between_words) {
+                (true, true) => Some(1.5),
+                (true, false) => Some(0.75),
+                (false, true) => layout.has_variety.then_some(1.0),
+                (false, false) => None,
+            },
+        };
+        Some(weight.map_or(Weight::Supporting(0.75), Weight::Firm))
+    }
+}
+
+fn is_word(token: Option<&str>) -> bool {
+    let word = token.unwrap_or_default().trim_end_matches([',', '.', '?', '!', ':']);
+    word.chars().nth(1).is_some() && word.chars().all(|c| is_letter(c) || "'’-".contains(c))
+}
+
+/// Vowel signs and viramas count: Indic words end in them.
+fn is_letter(c: char) -> bool {
+    c.is_ascii_alphabetic()
+        || !c.is_ascii()
+            && (Alphabetic::for_char(c) || LineBreak::for_char(c) == LineBreak::CombiningMark)
+}
+
+/// What a line and its neighbours say about runs of spaces and tabs.
+struct Layout<'a> {
+    neighbours: [&'a str; 2],
+    has_plain_gaps: bool,
+    has_variety: bool,
+    has_columns: bool,
+    has_tab_stops: bool,
+}
+
+impl<'a> Layout<'a> {
+    fn of(text: &'a str, span: &Range<usize>) -> Self {
+        let (before, after) = around(text, span);
+        let neighbours = [before.rsplit('\n').nth(1), after.split('\n').nth(1)];
+        let neighbours = neighbours.map(Option::unwrap_or_default);
+        let line = text.get(span.clone()).unwrap_or_default();
+        let (mut first, mut has_variety, mut plain, mut widest) = (None, false, 0, 0);
+        for blanks in gaps(line).filter_map(|gap| line.get(gap)) {
+            has_variety |= *first.get_or_insert(blanks) != blanks;
+            plain += usize::from(blanks == " ");
+            widest = widest.max(blanks.chars().count());
+        }
+        let width = |line: &str| line.trim_end().chars().count();
+        let nearby = before.rsplit('\n').skip(1).take(3).chain(after.split('\n').skip(1).take(3));
+        let is_justified = (JUSTIFIED_WIDTHS).contains(&width(line))
+            && nearby.map(width).any(|other| other == width(line));
+        let tabs = |line: &str| line.trim_start().matches('\t').count();
+        Self {
+            neighbours,
+            has_plain_gaps: plain > 0,
+            has_variety,
+            has_columns: widest >= COLUMN_GAP || is_justified || plain == 0,
+            has_tab_stops: plain < 3
+                || line.contains("\t\t")
+                || neighbours.iter().any(|other| tabs(other) == tabs(line)),
+        }
+    }
+
+    fn explains(&self, blanks: &str, gap: &Range<usize>) -> bool {
+        let starts_column = |other: &&str| {
+            let bytes = other.as_bytes().get(gap.end.saturating_sub(2)..=gap.end);
+            matches!(bytes, Some([b' ', b' ', first]) if *first != b' ')
+        };
+        self.has_columns
+            || match blanks.contains('\t') {
+                true => self.has_tab_stops,
+                false => self.neighbours.iter().any(starts_column),
+            }
+    }
+}
