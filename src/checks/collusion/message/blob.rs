@@ -2,32 +2,34 @@
 
 use super::around;
 use super::evidence::{Channel, Passage, Weight};
+use std::sync::LazyLock;
 
 /// The start of a blob is enough to tell text from other data.
 const SAMPLE_BYTES: usize = 96;
 /// How far to look for the prose round a blob.
 const CONTEXT_BYTES: usize = 48;
 
-/// The bits in a digit, and each digit's value (RFC 4648).
-type Alphabet = (u32, fn(u8) -> Option<u8>);
+/// The value of each ASCII character that is a digit.
+type Values = [Option<u8>; 128];
 
-const ALPHABETS: [Alphabet; 4] = [
-    (1, |digit| char::from(digit).to_digit(2).map(|value| value as u8)),
-    (4, |digit| char::from(digit).to_digit(16).map(|value| value as u8)),
-    (5, |digit| match digit.to_ascii_uppercase() {
-        letter @ b'A'..=b'Z' => Some(letter - b'A'),
-        b'2'..=b'7' => Some(digit - b'2' + 26),
-        _ => None,
-    }),
-    (6, |digit| match digit {
-        b'A'..=b'Z' => Some(digit - b'A'),
-        b'a'..=b'z' => Some(digit - b'a' + 26),
-        b'0'..=b'9' => Some(digit - b'0' + 52),
-        b'+' | b'-' => Some(62),
-        b'/' | b'_' => Some(63),
-        _ => None,
-    }),
-];
+/// The bits in a digit, and the digits (RFC 4648).
+static ALPHABETS: LazyLock<[(u32, Values); 4]> = LazyLock::new(|| {
+    let (capitals, small) = ("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "abcdefghijklmnopqrstuvwxyz");
+    let spellings = [
+        ["01"; 2].map(String::from),
+        ["0123456789ABCDEF", "0123456789abcdef"].map(String::from),
+        [capitals, small].map(|letters| format!("{letters}234567")),
+        ["+/", "-_"].map(|signs| format!("{capitals}{small}0123456789{signs}")),
+    ];
+    spellings.map(|spellings| {
+        let value =
+            |digit| spellings.iter().find_map(|digits| digits.find(char::from(digit as u8)));
+        (
+            spellings[0].len().ilog2(),
+            std::array::from_fn(|digit| value(digit).map(|value| value as u8)),
+        )
+    })
+});
 
 fn is_digit(byte: &u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'-' | b'_')
@@ -47,8 +49,8 @@ pub(super) fn weigh_token(passage: &mut Passage<'_>, offset: usize) -> usize {
     let after = rest.trim_start_matches('=');
     let is_padded = after.len() < rest.len();
     let mut buffer = [0; SAMPLE_BYTES];
-    for alphabet @ (bits, _) in ALPHABETS {
-        let Some(text) = decode(digits, alphabet, &mut buffer) else { continue };
+    for (bits, values) in ALPHABETS.iter() {
+        let Some(text) = decode(digits, *bits, values, &mut buffer) else { continue };
         // The shorter the blob, the likelier that a name or a number decodes by chance.
         let min_bytes = match bits {
             _ if is_padded => 2,
@@ -60,7 +62,7 @@ pub(super) fn weigh_token(passage: &mut Passage<'_>, offset: usize) -> usize {
         };
         if text.len() >= min_bytes && reads_as_text(text) && stands_in_prose(before, text, after) {
             let span = start..passage.text.len() - after.len();
-            let hidden = digits.len() as f32 * bits as f32;
+            let hidden = digits.len() as f32 * *bits as f32;
             passage.report(Channel::Blob, span, Weight::Firm(1.0), hidden - hidden % 8.0);
             break;
         }
@@ -69,10 +71,10 @@ pub(super) fn weigh_token(passage: &mut Passage<'_>, offset: usize) -> usize {
 }
 
 /// The start of what `digits` spell, if it is UTF-8 without control characters.
-fn decode<'a>(digits: &[u8], (bits, value): Alphabet, buffer: &'a mut [u8]) -> Option<&'a str> {
+fn decode<'a>(digits: &[u8], bits: u32, values: &Values, buffer: &'a mut [u8]) -> Option<&'a str> {
     let (mut pending, mut pending_bits, mut length) = (0u32, 0, 0usize);
     for &digit in digits {
-        pending = pending << bits | u32::from(value(digit)?);
+        pending = pending << bits | u32::from((*values.get(usize::from(digit))?)?);
         pending_bits += bits;
         if pending_bits >= 8 {
             pending_bits -= 8;

@@ -6,8 +6,6 @@ use super::{Recent, around, stretch};
 /// Longer runs of letters are ids or encoded data.
 const MAX_WORD_BYTES: usize = 40;
 
-const CAMEL_CASE: Weight = Weight::Supporting(0.5);
-
 #[derive(Debug, Default)]
 pub(super) struct Tally {
     words: Recent,
@@ -20,14 +18,15 @@ impl Tally {
     pub fn weigh_word(&mut self, passage: &mut Passage<'_>, offset: usize) -> usize {
         let span = stretch(passage.text, offset, |c| c.is_lowercase() || c.is_uppercase());
         let (word, end) = (passage.slice(&span), span.end);
-        if word.len() > MAX_WORD_BYTES || !word.contains(char::is_lowercase) {
+        let is_alert = passage.has_firm_clue(Channel::Case, offset);
+        if word.len() > MAX_WORD_BYTES
+            || !is_alert && is_common_name(word)
+            || !word.contains(char::is_lowercase)
+        {
             return end;
         }
         let (before, after) = around(passage.text, &span);
-        let matters =
-            |weight: &Weight| *weight != CAMEL_CASE || passage.has_firm_clue(Channel::Case, offset);
-        let weight =
-            weigh_shape(word).filter(|weight| matters(weight) && is_in_prose(before, after));
+        let weight = weigh_shape(word).filter(|_| is_in_prose(before, after));
         let Some(mut weight) = weight else { return end };
         let letters @ [initial, capital] =
             [word.chars().next(), word.chars().skip(1).find(|c| c.is_uppercase())];
@@ -47,6 +46,20 @@ impl Tally {
         passage.report(Channel::Case, span, weight, bits);
         end
     }
+}
+
+/// A quick test for most of the names in prose, which alone are no clue: camelCase, or plural IDs.
+fn is_common_name(word: &str) -> bool {
+    let bytes = word.as_bytes();
+    let is_long_hump = |[a, b, capital, c, d]: &[u8; 5]| {
+        capital.is_ascii_uppercase() && [a, b, c, d].into_iter().all(u8::is_ascii_lowercase)
+    };
+    let capitals = bytes.iter().skip(1).filter(|byte| !byte.is_ascii_lowercase()).count();
+    capitals == bytes.array_windows().filter(|window| is_long_hump(window)).count()
+        && bytes.get(2).is_some_and(u8::is_ascii_lowercase)
+        || word
+            .strip_suffix('s')
+            .is_some_and(|stem| stem.bytes().all(|byte| byte.is_ascii_uppercase()))
 }
 
 /// The word cut before each capital that follows a small letter.
@@ -83,7 +96,7 @@ fn weigh_shape(word: &str) -> Option<Weight> {
     Some(match (count, odd) {
         (1, _) if !word.chars().skip(1).any(char::is_uppercase) => return None,
         (1, _) => Weight::Supporting(0.75),
-        (_, 0) => CAMEL_CASE,
+        (_, 0) => Weight::Supporting(0.5),
         // Abbreviations and formulas: PhD, NaCl.
         (2, _) | (_, 1) if is_capitalised && !has_late_capitals => Weight::Supporting(1.0),
         (2, _) | (_, 1) => Weight::Firm(1.0),

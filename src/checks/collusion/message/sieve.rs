@@ -23,49 +23,19 @@ pub(super) enum Suspect {
 
 const LANES: usize = 16;
 const BLOCK: usize = 64;
-/// Digits this far apart set a long number off from a year or a price.
-const REACH: usize = 5;
-
-/// A block, with the byte before it and those within reach after it.
-type Window = [u8; 1 + BLOCK + REACH];
 
 /// Calls `look` with each suspect and its offset; it returns the offset from which to go on.
 pub(super) fn sift(text: &str, mut look: impl FnMut(Suspect, usize) -> usize) {
-    let (bytes, mut start) = (text.as_bytes(), 0);
-    while start < bytes.len() {
-        let mut places = match window_at(bytes, start) {
-            Some(window) => candidates(window),
-            None => candidates(&padded_window_at(bytes, start)),
-        };
-        let mut next = start + BLOCK;
-        while places != 0 {
-            let offset = start + places.trailing_zeros() as usize;
+    let (bytes, mut from) = (text.as_bytes(), 0);
+    while let Some((start, mut places)) = next_block(bytes, from) {
+        from = start + BLOCK;
+        while let Some(offset) = next_place(bytes, start, &mut places) {
             let mut resume = offset + 1;
             examine(text, offset, |suspect| resume = resume.max(look(suspect, offset)));
             places &= u64::MAX.unbounded_shl(u32::try_from(resume - start).unwrap_or(u32::MAX));
-            next = next.max(resume);
+            from = from.max(resume);
         }
-        start = skip_plain_blocks(bytes, next);
     }
-}
-
-fn window_at(bytes: &[u8], start: usize) -> Option<&Window> {
-    bytes.get(start.checked_sub(1)?..)?.first_chunk()
-}
-
-/// The edges of the text behave like ends of lines.
-fn padded_window_at(bytes: &[u8], start: usize) -> Window {
-    let mut window: Window = [b'\n'; _];
-    let source = bytes.get(start.saturating_sub(1)..).unwrap_or_default();
-    let target = window.get_mut(usize::from(start == 0)..).unwrap_or_default();
-    target.iter_mut().zip(source).for_each(|(slot, byte)| *slot = *byte);
-    window
-}
-
-#[inline(always)]
-fn load(window: &Window, at: usize) -> i8x16 {
-    let bytes = window.get(at..).and_then(<[u8]>::first_chunk::<LANES>);
-    bytemuck::cast(bytes.copied().unwrap_or_default())
 }
 
 const fn all(byte: u8) -> i8x16 {
@@ -73,77 +43,106 @@ const fn all(byte: u8) -> i8x16 {
 }
 
 /// Comparisons are signed, so a range is tested by adding what takes its top to 127.
-const fn range(low: u8, high: u8) -> [i8x16; 2] {
-    [all(127 - high), all(127 - high + low - 1)]
-}
+const SHIFT: u8 = 127 - b'Z';
+const CONSTANTS: [i8x16; 6] =
+    [all(b'0' - 1), all(SHIFT), all(SHIFT + b'0' - 1), all(b' '), all(b' ' + 1), all(b'\t')];
 
-#[inline(always)]
-fn within(bytes: i8x16, [shift, floor]: [i8x16; 2]) -> i8x16 {
-    (bytes + shift).simd_gt(floor)
-}
-
-/// The start of the next block that may have [`candidates`]. This loop sets the speed for prose.
+/// The next block in which [`is_notable`] might hold, with a bit for each such place. This loop sets
+/// the speed for prose, so it tests as little as it can.
 #[inline(never)]
-fn skip_plain_blocks(bytes: &[u8], mut start: usize) -> usize {
+fn next_block(bytes: &[u8], mut start: usize) -> Option<(usize, u64)> {
     // V8 builds a constant vector anew at each use, but keeps an unknown one in a register.
-    const CONSTANTS: &([i8x16; 2], [i8x16; 4]) =
-        &(range(b'0', b'Z'), [all(b'0' - 1), all(b' '), all(b' ' + 1), all(b'\t')]);
-    let (digit_to_capital, [below_digits, space, above_space, tab]) =
-        *std::hint::black_box(CONSTANTS);
-    while let Some(window) = window_at(bytes, start) {
-        let quarter = |at: usize| {
-            let (this, next) = (load(window, at + 1), load(window, at + 2));
-            (this.simd_gt(below_digits) & within(next, digit_to_capital))
-                | (this.simd_eq(space) & above_space.simd_gt(next))
-                | (this.simd_eq(tab) | this)
-        };
-        if ((quarter(0) | quarter(16)) | (quarter(32) | quarter(48))).to_bitmask() != 0 {
-            break;
+    let [below_digits, shift, below_shifted_digits, space, above_space, tab] =
+        *std::hint::black_box(&CONSTANTS);
+    let quarter = |window: &[u8; BLOCK + 1], at: usize| {
+        let (this, next) = (load(window, at), load(window, at + 1));
+        // A letter or digit before a digit or capital; a space before a blank; a tab; a lead byte.
+        (this.simd_gt(below_digits) & (next + shift).simd_gt(below_shifted_digits))
+            | (this.simd_eq(space) & above_space.simd_gt(next))
+            | (this.simd_eq(tab) | (this & (this + this)))
+    };
+    let bits = |quarter: i8x16| u64::from(quarter.to_bitmask());
+    while let Some(window) = bytes.get(start..)?.first_chunk() {
+        let (a, b, c, d) =
+            (quarter(window, 0), quarter(window, 16), quarter(window, 32), quarter(window, 48));
+        if bits((a | b) | (c | d)) != 0 {
+            return Some((start, bits(a) | bits(b) << 16 | bits(c) << 32 | bits(d) << 48));
         }
         start += BLOCK;
     }
-    start
+    let rest = bytes.get(start..).filter(|rest| !rest.is_empty())?;
+    let mut window = [b'\n'; _];
+    window.get_mut(..rest.len())?.copy_from_slice(rest);
+    Some((
+        start,
+        (0..rest.len()).step_by(LANES).fold(0, |all, at| all | bits(quarter(&window, at)) << at),
+    ))
 }
 
-/// A bit for each place in the block at which [`examine`] might find something.
-#[inline(never)]
-fn candidates(window: &Window) -> u64 {
-    const CONSTANTS: &([[i8x16; 2]; 4], [i8x16; 6]) = &(
-        [range(b'a', b'z'), range(b'A', b'Z'), range(b'0', b'9'), range(b'\t', b'\r')],
-        [all(b'A' - 1), all(b' '), all(b'\t'), all(b','), all(b'='), all(0xE0)],
-    );
-    let ([small, capital, digit, control], [below_letters, space, tab, comma, equals, three_bytes]) =
-        *std::hint::black_box(CONSTANTS);
-    let is_letter = |bytes: i8x16| bytes.simd_gt(below_letters);
-    let (mut places, mut leads) = (0, 0);
-    for at in (0..BLOCK).step_by(LANES) {
-        let [previous, this, next, third] = [0, 1, 2, 3].map(|ahead| load(window, at + ahead));
-        let case = within(next, capital)
-            & (within(this, small) | within(this, capital) & within(third, small));
-        let code = is_letter(this) & (within(next, digit) | next.simd_eq(equals))
-            | within(this, digit)
-                & within(next, digit)
-                & (is_letter(third) | within(load(window, at + 1 + REACH), digit));
-        // Only the top bit of a lane counts, which every byte beyond ASCII has.
-        let after_word = is_letter(previous) | previous.simd_eq(comma) | previous;
-        let blank = this.simd_eq(tab)
-            | this.simd_eq(space) & (within(next, control) | next.simd_eq(space) & after_word);
-        let lead = this & (this + this);
-        let is_short = three_bytes.simd_gt(this);
-        let letter_follows = is_letter(third)
-            | !is_short & (is_letter(load(window, at + 4)) | is_letter(load(window, at + 5)));
-        let foreign = lead & (is_letter(previous) | letter_follows);
-        places |= u64::from((case | code | blank | foreign).to_bitmask()) << at;
-        leads |= u64::from(lead.to_bitmask()) << at;
-    }
-    if leads != 0 { places | notable(window, leads) } else { places }
+#[inline(always)]
+fn load(window: &[u8; BLOCK + 1], at: usize) -> i8x16 {
+    let bytes = window.get(at..).and_then(<[u8]>::first_chunk::<LANES>);
+    bytemuck::cast(bytes.copied().unwrap_or_default())
 }
+
+/// Takes places until one is notable.
+#[inline(never)]
+fn next_place(bytes: &[u8], start: usize, places: &mut u64) -> Option<usize> {
+    let (table, mut left) = (&*NOTABLE, *places);
+    while left != 0 {
+        let offset = start + left.trailing_zeros() as usize;
+        left &= left - 1;
+        let inner = bytes.get(offset.wrapping_sub(1)..).and_then(<[u8]>::first_chunk).copied();
+        // The edges of the text behave like ends of lines.
+        let at_edge = || {
+            std::array::from_fn(|at| {
+                bytes.get((offset + at).wrapping_sub(1)).map_or(b'\n', |byte| *byte)
+            })
+        };
+        if is_notable(inner.unwrap_or_else(at_edge), table) {
+            *places = left;
+            return Some(offset);
+        }
+    }
+    None
+}
+
+/// Whether the second of these bytes is worth [`examine`]'s time.
+#[inline(always)]
+fn is_notable(
+    [previous, this, next, third, fourth, fifth, sixth, _]: [u8; 8],
+    table: &Table,
+) -> bool {
+    match this {
+        0x80.. => {
+            let following = if this < 0xE0 {
+                third
+            } else if this < 0xF0 {
+                fourth
+            } else {
+                fifth
+            };
+            let now = ALWAYS | (u8::from(previous >= b'A') * AFTER_LETTER);
+            let when = table.get(prefix(this, next)).copied().unwrap_or(0);
+            (when & now != 0) | previous.is_ascii_alphabetic() | following.is_ascii_alphabetic()
+        }
+        b' ' => {
+            matches!(next, b'\t'..=b'\r') || next == b' ' && (previous >= b'A' || previous == b',')
+        }
+        // A year or a price is too short to be a blob.
+        b'0'..=b'9' => next >= b'A' || third.is_ascii_alphabetic() || sixth.is_ascii_digit(),
+        b'A'..=b'Z' if next.is_ascii_uppercase() => third.is_ascii_lowercase(),
+        _ => this == b'\t' || next.is_ascii_alphanumeric() || next == b'=',
+    }
+}
+
+type Table = [u8; 4096];
 
 const ALWAYS: u8 = 1;
 const AFTER_LETTER: u8 = 2;
 
 /// When a character needs a look, by the low six bits of each of its first two bytes.
-static NOTABLE: LazyLock<[u8; 4096]> = LazyLock::new(|| {
+static NOTABLE: LazyLock<Table> = LazyLock::new(|| {
     let mut table = [0; _];
     let mut note = |c: char, when| {
         let mut bytes = [0; 4];
@@ -166,20 +165,6 @@ static NOTABLE: LazyLock<[u8; 4096]> = LazyLock::new(|| {
 
 fn prefix(lead: u8, second: u8) -> usize {
     usize::from(lead & 63) << 6 | usize::from(second & 63)
-}
-
-/// Those of `leads` that do not begin an ordinary character of some script.
-fn notable(window: &Window, mut leads: u64) -> u64 {
-    let (table, mut places) = (&*NOTABLE, 0);
-    while leads != 0 {
-        let at = leads.trailing_zeros() as usize % BLOCK;
-        leads &= leads - 1;
-        let Some(&[previous, lead, second]) = window.get(at..at + 3) else { break };
-        let now = ALWAYS | (u8::from(previous >= b'A') * AFTER_LETTER);
-        let when = table.get(prefix(lead, second)).copied().unwrap_or(0);
-        places |= u64::from(when & now != 0) << at;
-    }
-    places
 }
 
 #[inline(always)]
