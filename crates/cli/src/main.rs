@@ -39,6 +39,8 @@ enum Command {
     Inspect(commands::inspect::Args),
     /// Give the filter's verdict on a webhook or file URL, offline
     CheckUrl(commands::check_url::Args),
+    /// Look for covert channels in messages and conversations, offline
+    Scan(commands::scan::Args),
     /// Verify and sign Agent Cards
     #[command(subcommand)]
     Card(commands::card::Command),
@@ -63,6 +65,7 @@ fn main() -> ExitCode {
         Command::Keygen(args) => commands::keygen::run(args),
         Command::Inspect(args) => commands::inspect::run(args),
         Command::CheckUrl(args) => commands::check_url::run(args),
+        Command::Scan(args) => commands::scan::run(args),
         Command::Card(command) => commands::card::run(command),
         Command::Audit(args) => commands::audit::run(args),
         Command::Ledger(command) => ledger::run(command),

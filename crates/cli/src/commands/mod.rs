@@ -8,4 +8,5 @@ pub mod inspect;
 pub mod keygen;
 pub mod manifests;
 pub mod policy;
+pub mod scan;
 pub mod token;
