@@ -1,21 +1,26 @@
-//! Counters by decision, phase and code. Envoy's `stats_tags` turn the name's pairs into labels.
+//! Counters by decision, phase and code, and a histogram of collusion scores.
+//! Envoy's `stats_tags` turn the name's pairs into labels.
 
 use crate::envoy;
 use a2a_defend::{Code, Decision, Verdict};
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 
 /// With a code for findings, and without for verdicts.
 type Labels = (Decision, Option<Code>);
 
-/// Counter ids, defined on first use. Names come from enums only, so their number is bounded.
+/// Metric ids, defined on first use. Names come from enums only, so their number is bounded.
 #[derive(Default)]
-pub struct Metrics(RefCell<BTreeMap<Labels, Option<u32>>>);
+pub struct Metrics {
+    counters: RefCell<BTreeMap<Labels, Option<u32>>>,
+    /// One for all pairs: a label for each caller would grow without bound.
+    pair_scores: OnceCell<Option<u32>>,
+}
 
 impl Metrics {
     pub fn count(&self, verdict: &Verdict) {
         let decision = verdict.decision();
-        let mut counters = self.0.borrow_mut();
+        let mut counters = self.counters.borrow_mut();
         for code in verdict.findings().iter().map(|finding| Some(finding.code)).chain([None]) {
             let counter = counters.entry((decision, code)).or_insert_with(|| {
                 envoy::define_counter(&match code {
@@ -27,6 +32,12 @@ impl Metrics {
                 })
             });
             counter.map(envoy::increment);
+        }
+        if let Some(score) = verdict.pair_score
+            && let Some(histogram) =
+                self.pair_scores.get_or_init(|| envoy::define_histogram("a2a_defend.pair_score"))
+        {
+            envoy::observe(*histogram, score.into());
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod charts;
 mod page;
+mod scores;
 
 use crate::Line;
 use a2a_defend::Decision;
@@ -44,6 +45,7 @@ pub struct Statistics {
     callers: HashMap<(Party, String), Tally>,
     targets: HashMap<(Party, String), Tally>,
     codes: HashMap<String, Tally>,
+    scores: scores::Scores,
     /// By start time in microseconds.
     timeline: BTreeMap<u64, Tally>,
     /// A bucket is a second, doubled this many times.
@@ -64,6 +66,7 @@ impl Statistics {
                 entry.issuer.as_deref().unwrap_or(""),
             ),
         };
+        self.scores.add(entry);
         // A card's reply is not a second call.
         if entry.direction != Direction::Reply || entry.target.is_some() {
             let pair = ((name.to_owned(), issuer.to_owned()), entry.agent.to_string());

@@ -76,6 +76,7 @@ pub fn render(statistics: &Statistics, summary: &Summary) -> String {
             Code::ALL.iter().find(|code| code.name() == name).map_or("", |code| code.advice());
         (vec![format!("<code>{}</code>", text(name)), text(&advice.replace('`', ""))], Some(tally))
     });
+    let scores = statistics.scores.rows().map(|cells| (cells, None));
     let mut epochs: Vec<_> = summary.epochs.iter().collect();
     epochs.sort_by_key(|(_, epoch)| std::cmp::Reverse(epoch.last_time_us));
     let epochs = epochs.into_iter().map(|(name, epoch)| {
@@ -93,12 +94,14 @@ pub fn render(statistics: &Statistics, summary: &Summary) -> String {
     });
     format!(
         "{HEAD}<p class=\"status {class}\">{}{caveat}</p>\n<h2>Who talks to whom</h2><p>{legend}</p>{}{}\n\
-         <h2>Decisions over time</h2>{}\n<h2>Findings</h2>{}\n<h2>Chain health</h2><ul>{remarks}</ul>{}\n</html>\n",
+         <h2>Decisions over time</h2>{}\n<h2>Findings</h2>{}\n<h2>Collusion scores</h2>{}\n\
+         <h2>Chain health</h2><ul>{remarks}</ul>{}\n</html>\n",
         text(status),
         charts::graph(statistics),
         table(&["Caller", "Vouched for by", "Agent"], callers.collect()),
         charts::timeline(statistics),
         table(&["Code", "What to do"], findings.collect()),
+        table(&super::scores::HEADINGS, scores.collect()),
         table(&["Epoch", "Agent", "Records", "Last record (UTC)", "State"], epochs.collect()),
     )
 }
