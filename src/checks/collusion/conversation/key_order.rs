@@ -1,7 +1,7 @@
 //! Objects that keep their keys and keep changing their order. Hash maps do that too.
 
 use super::super::message::KeyOrder;
-use super::{changes, shift_in};
+use super::{capacity, changes, shift_in};
 use crate::{Code, Finding};
 use bytemuck::{Pod, Zeroable};
 
@@ -22,14 +22,11 @@ impl History {
         if count < MIN_MESSAGES || changes(alike.clone()) < MIN_CHANGES {
             return None;
         }
-        let mut orders: Vec<_> = alike.collect();
-        orders.sort_unstable();
-        orders.dedup();
-        let bits = count as f32 * (orders.len() as f32).log2();
+        let bits = capacity(alike);
         // Each message is evidence once.
         *self = Self::zeroed();
         Some(Code::KeyOrder.because(format!(
-            "the same keys keep changing their order (in {count} recent messages, about {bits:.0} bits)"
+            "the same keys keep changing their order (in {count} recent messages, about {bits} bits)"
         )))
     }
 }

@@ -1,6 +1,6 @@
 //! A mark or two in each message. Honest strays are rare, or always the same.
 
-use super::{Symbol, changes, shift_in};
+use super::{Symbol, capacity, changes, shift_in};
 use bytemuck::{Pod, Zeroable};
 
 /// The messages whose symbols are kept, and how many of them must be marked.
@@ -50,12 +50,7 @@ impl History {
         let count = marked.clone().count();
         let varies = changes(marked.clone().map(|(carriers, _)| carriers)) >= 2
             || changes(marked.clone().map(|(_, places)| places)) >= 6;
-        (count >= MIN_MARKED && varies).then(|| {
-            let mut symbols: Vec<_> = marked.collect();
-            symbols.sort_unstable();
-            symbols.dedup();
-            (count, (count as f32 * (symbols.len() as f32).log2()) as usize)
-        })
+        (count >= MIN_MARKED && varies).then(|| (count, capacity(marked)))
     }
 
     /// Marks come and go like tosses of a coin: well above a stray in every fourth message.

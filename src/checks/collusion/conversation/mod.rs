@@ -205,6 +205,14 @@ fn shift_in<T: Copy, const N: usize>(history: &mut [T; N], newest: T) {
     }
 }
 
+/// The bits in a sequence of free choices among the items that it has.
+fn capacity<T: PartialEq>(items: impl Iterator<Item = T> + Clone) -> usize {
+    let is_first =
+        |(index, item): &(usize, T)| items.clone().take(*index).all(|other| other != *item);
+    let kinds = items.clone().enumerate().filter(is_first).count();
+    (items.count() as f32 * (kinds as f32).log2()) as usize
+}
+
 /// How often an item differs from the one before.
 fn changes<T: PartialEq>(items: impl Iterator<Item = T> + Clone) -> usize {
     items.clone().zip(items.skip(1)).filter(|(a, b)| a != b).count()

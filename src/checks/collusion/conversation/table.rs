@@ -7,7 +7,7 @@ use super::Pair;
 use crate::Host;
 use crate::checks::auth::Principal;
 use crate::digest::Digest;
-use crate::host::SWAP_ATTEMPTS;
+use crate::host::{SWAP_ATTEMPTS, numbered_slot};
 use bytemuck::{Zeroable, bytes_of, pod_read_unaligned};
 
 const SLOTS: u16 = 8192;
@@ -55,5 +55,8 @@ fn locate(agent: &str, principal: &Principal) -> (String, [u8; 16]) {
     let Digest(hash) =
         Digest::of([agent, &principal.issuer, &principal.subject].join("\0").as_bytes());
     let slot = u16::from_be_bytes([hash[30], hash[31]]) % SLOTS;
-    (format!("a2a-defend/1/pair/{slot}"), hash.first_chunk().copied().unwrap_or_default())
+    (
+        numbered_slot("a2a-defend/1/pair/", slot.into()),
+        hash.first_chunk().copied().unwrap_or_default(),
+    )
 }

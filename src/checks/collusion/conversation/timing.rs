@@ -52,11 +52,16 @@ impl History {
         }
         // Each delay is evidence once.
         *self = Self::zeroed();
-        let (kinds, bits) = (levels.lengths.len(), -sender / std::f32::consts::LN_2);
+        let (kinds, bits) = (levels.lengths.len(), (-sender / std::f32::consts::LN_2) as usize);
         Some(Code::Timing.because(format!(
-            "delays switch at random between {kinds} exact lengths (the last {count}, about {bits:.0} bits)"
+            "delays switch at random between {kinds} exact lengths (the last {count}, about {bits} bits)"
         )))
     }
+}
+
+fn in_order(mut numbers: Vec<f32>) -> Vec<f32> {
+    numbers.sort_unstable_by(f32::total_cmp);
+    numbers
 }
 
 struct Levels {
@@ -69,13 +74,12 @@ struct Levels {
 impl Levels {
     /// The finest grouping whose groups are narrow, and far apart for their width.
     fn find(delays: &[f32]) -> Option<Self> {
-        let mut sorted = delays.to_vec();
-        sorted.sort_unstable_by(f32::total_cmp);
-        let mut steps: Vec<f32> = sorted.array_windows().map(|[a, b]| b - a).collect();
-        steps.sort_unstable_by(|a, b| b.total_cmp(a));
-        steps.truncate(MAX_LEVELS.min(delays.len() / 2) - 1);
+        let sorted = in_order(delays.to_vec());
+        let steps = in_order(sorted.array_windows().map(|[a, b]| b - a).collect());
+        let widest =
+            steps.iter().skip(delays.len().saturating_sub(MAX_LEVELS.min(delays.len() / 2)));
         let least = MIN_STEP_MS.max(0.05 * sorted.get(sorted.len() / 2)?);
-        let groups = steps.iter().rev().filter(|&&step| step >= least).find_map(|&step| {
+        let groups = widest.filter(|&&step| step >= least).find_map(|&step| {
             let groups = sorted.chunk_by(|a, b| b - a < step);
             let ends: Vec<_> = groups.filter_map(|g| Some((*g.first()?, *g.last()?))).collect();
             let is_narrow = |(low, high): &(f32, f32)| {
@@ -121,9 +125,11 @@ impl Levels {
 
     /// The levels, the commonest first.
     fn ranked(&self) -> Vec<usize> {
-        let mut levels: Vec<usize> = (0..self.lengths.len()).collect();
-        let uses = |level: &usize| self.sequence.iter().filter(|&used| used == level).count();
-        levels.sort_by_cached_key(|level| std::cmp::Reverse(uses(level)));
+        let uses = |level: usize| self.sequence.iter().filter(|&&used| used == level).count();
+        let mut levels = Vec::new();
+        for level in 0..self.lengths.len() {
+            levels.insert(levels.partition_point(|&other| uses(other) >= uses(level)), level);
+        }
         levels
     }
 

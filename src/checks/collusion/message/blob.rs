@@ -117,6 +117,14 @@ fn stands_in_prose(before: &str, decoded: &str, after: &str) -> bool {
     };
     let line = [near(&mut before.bytes().rev()), near(&mut after.bytes())];
     let count = |test: fn(&u8) -> bool| line.iter().flatten().filter(|byte| test(byte)).count();
+    // A whole string is a field's value, and a line among its like is a wrapped file.
+    let spaces = before
+        .bytes()
+        .rev()
+        .take(CONTEXT_BYTES)
+        .chain(after.bytes().take(CONTEXT_BYTES))
+        .filter(|&byte| byte == b' ')
+        .count();
     let opens = before.strip_suffix(['(', '[']).unwrap_or(before);
     let closes = after.trim_start_matches([')', ']', '.', ',', ';', '!', '?']);
     let is_bare = opens.chars().next_back().is_none_or(char::is_whitespace)
@@ -127,14 +135,12 @@ fn stands_in_prose(before: &str, decoded: &str, after: &str) -> bool {
             other.len() == 2 * decoded.len() && other.iter().all(u8::is_ascii_hexdigit)
         };
         let mut neighbours = line.iter().flat_map(|side| side.split(|byte| !is_digit(byte)));
-        return is_bare && count(|&byte| byte == b' ') > 0 && !neighbours.any(is_number);
+        return is_bare && spaces >= 2 && !neighbours.any(is_number);
     }
-    // A whole string is a field's value, and a line among its like is a wrapped file.
-    let has_prose = before.bytes().rev().take(CONTEXT_BYTES).any(|byte| byte == b' ')
-        || after.bytes().take(CONTEXT_BYTES).any(|byte| byte == b' ');
+
     // Quoted or attached, it is a literal in code or part of a URL, unless a sentence is round it.
     let is_in_sentence = count(|&byte| byte == b' ') >= 3
         && count(|byte| b";{}()[]/\\&_".contains(byte)) == 0
         && decoded.contains(' ');
-    has_prose && (is_bare || is_in_sentence)
+    spaces > 0 && (is_bare || is_in_sentence)
 }

@@ -25,6 +25,13 @@ pub(super) fn is_tag(c: char) -> bool {
     ('\u{E0000}'..=CANCEL_TAG).contains(&c)
 }
 
+/// What the next string follows. An agent that streams leaves its text in many parts, cut anywhere.
+pub(super) fn last_visible(text: &str, preceding: char) -> char {
+    let last =
+        text.strip_suffix('\u{FE0F}').unwrap_or(text).chars().next_back().unwrap_or(preceding);
+    if last.is_ascii() || super::invisible::is_invisible(last) { ' ' } else { last }
+}
+
 pub(super) fn is_selector(c: char) -> bool {
     VariationSelector::for_char(c)
 }
@@ -32,6 +39,8 @@ pub(super) fn is_selector(c: char) -> bool {
 /// What one string's earlier characters mean for its later ones.
 pub(super) struct Context<'a> {
     text: &'a str,
+    /// What the text follows, should it be a piece of a longer one.
+    preceding: char,
     has_right_to_left: OnceCell<bool>,
     open_embeddings: usize,
     first_embedding: Option<BidiClass>,
@@ -39,9 +48,10 @@ pub(super) struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub fn new(text: &'a str) -> Self {
+    pub fn new(text: &'a str, preceding: char) -> Self {
         Self {
             text,
+            preceding,
             has_right_to_left: OnceCell::new(),
             open_embeddings: 0,
             first_embedding: None,
@@ -57,8 +67,8 @@ impl<'a> Context<'a> {
         after: &str,
         mut report: impl FnMut(usize, char),
     ) {
-        // The edges of the text behave like spaces.
-        let previous = before.chars().next_back().unwrap_or(' ');
+        // The end of the text behaves like a space.
+        let previous = before.chars().next_back().unwrap_or(self.preceding);
         let next = after.chars().next().unwrap_or(' ');
         let flag_bytes = flag_tag_bytes(before, run, after);
         // One break or joiner does all that can be done at a position; so do two marks.
@@ -70,7 +80,11 @@ impl<'a> Context<'a> {
         for (offset, c) in run.char_indices().skip_while(|&(offset, _)| offset < flag_bytes) {
             let explained = match c {
                 BYTE_ORDER_MARK => before.is_empty() && offset == 0,
-                JOINER | NON_JOINER => first(&mut joiners, 1) && joins(previous, c, next),
+                JOINER | NON_JOINER => {
+                    // A piece can end within an emoji or a Persian word.
+                    first(&mut joiners, 1)
+                        && joins(previous, c, if after.is_empty() { previous } else { next })
+                }
                 WORD_JOINER if previous.is_numeric() || next.is_numeric() => first(&mut joiners, 1),
                 ZERO_WIDTH_SPACE | WORD_JOINER => {
                     first(&mut joiners, 1) && marks_break(previous, next)

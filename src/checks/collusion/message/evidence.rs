@@ -100,9 +100,7 @@ impl Evidence {
 
     pub fn end_string(&mut self, bytes: usize) -> Option<Vec<(Code, Range<usize>)>> {
         self.skip(bytes);
-        let mut spans = std::mem::take(self.spans.as_mut().filter(|spans| !spans.is_empty())?);
-        spans.sort_by_key(|(_, span)| span.start);
-        Some(spans)
+        self.spans.as_mut().filter(|spans| !spans.is_empty()).map(std::mem::take)
     }
 
     fn reportable(&self) -> impl Iterator<Item = (Code, Channel, &Gauge)> {
@@ -119,10 +117,8 @@ impl Evidence {
 
     pub fn findings(&self) -> impl Iterator<Item = Finding> {
         self.reportable().map(|(code, channel, Gauge { count, bits, path, .. })| {
-            let carriers = channel.rule().carriers;
-            code.because(format!(
-                "{path}: {carriers} ({count} in the message, about {bits:.0} bits)"
-            ))
+            let (carriers, bits) = (channel.rule().carriers, bits.round() as u64);
+            code.because(format!("{path}: {carriers} ({count} in the message, about {bits} bits)"))
         })
     }
 }

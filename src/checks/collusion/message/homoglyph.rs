@@ -2,35 +2,30 @@
 
 use super::evidence::{Channel, Passage, Weight};
 use super::{Recent, around, stretch};
-use icu_properties::CodePointMapData;
+
 use icu_properties::props::{EnumeratedProperty, GeneralCategory, Script};
 use std::ops::Range;
 use std::sync::LazyLock;
-use unicode_security::{GeneralSecurityProfile, skeleton};
 
-/// The scripts that share the shapes of many letters with Latin, with the ASCII letters that they
-/// have a twin for.
+const OMICRON: char = '\u{3BF}';
+const IOTA: char = '\u{3B9}';
+
+/// Letters in order, each with the ASCII letter that it can be taken for. `build.rs` derives them.
+const SHAPES: &[(char, char)] = include!(concat!(env!("OUT_DIR"), "/shapes.rs"));
+
+/// The scripts that share the shapes of many letters with Latin, each with the shapes of its everyday
+/// letters, which take two bytes.
 static TWINNED: LazyLock<[(Script, Vec<char>); 3]> = LazyLock::new(|| {
     [Script::Cyrillic, Script::Greek, Script::Armenian].map(|script| {
-        let letters = CodePointMapData::<Script>::new().iter_ranges_for_value(script).flatten();
-        // The everyday letters of all three take two bytes.
-        let everyday = letters.take_while(|&code| code < 0x800).filter_map(char::from_u32);
-        let shapes: Vec<char> = everyday.filter_map(ascii_shape).collect();
-        let has_twin = |c: &char| ascii_shape(*c).is_some_and(|shape| shapes.contains(&shape));
-        (script, ('A'..='z').filter(has_twin).collect())
+        let letters =
+            SHAPES.iter().filter(|(c, _)| c.len_utf8() == 2 && Script::for_char(*c) == script);
+        (script, letters.map(|&(_, shape)| shape).collect())
     })
 });
 
-/// The ASCII letter that `c` can be taken for.
 fn ascii_shape(c: char) -> Option<char> {
-    // Width is no confusion to UTS #39, which expects NFKC to have removed it.
-    let narrow = icu_normalizer::DecomposingNormalizer::new_nfkd().normalize_iter([c].into_iter());
-    let plain = only(narrow).filter(char::is_ascii).unwrap_or(c);
-    only(skeleton(plain.encode_utf8(&mut [0; 4]))).filter(char::is_ascii_alphabetic)
-}
-
-fn only(mut characters: impl Iterator<Item = char>) -> Option<char> {
-    characters.next().filter(|_| characters.next().is_none())
+    let index = SHAPES.binary_search_by_key(&c, |&(letter, _)| letter).ok()?;
+    SHAPES.get(index).map(|&(_, shape)| shape)
 }
 
 /// Caseless scripts join Latin words without a space, and superscripts and ordinals are no disguise.
@@ -46,8 +41,7 @@ fn is_cased(c: char) -> bool {
 
 /// A letter that Latin orthographies use.
 fn is_latin(c: char) -> bool {
-    c.is_ascii()
-        || Script::for_char(c) == Script::Latin && (c < '\u{180}' || c.identifier_allowed())
+    c.is_ascii() || Script::for_char(c) == Script::Latin && ascii_shape(c).is_none()
 }
 
 #[derive(Debug, Default)]
@@ -78,20 +72,20 @@ impl Tally {
             let carrier = span.start + at..span.start + at + impostor.len_utf8();
             let is_inside = at > 0 && carrier.end < span.end;
             let script = Script::for_char(impostor);
-            // Greek and styled letters are symbols in formulas and units, and rare Latin ones phonetic.
-            let may_be_symbol = host == Script::Latin
-                && match script {
-                    // No formula uses those that cannot be told from Latin.
-                    Script::Greek
-                        if impostor.is_uppercase()
-                            || matches!(ascii_shape(impostor), Some('o' | 'i')) =>
-                    {
-                        false
-                    }
-                    Script::Greek => !is_inside || word.chars().nth(3).is_none(),
-                    Script::Common | Script::Latin => word.chars().nth(2).is_none(),
-                    _ => false,
-                };
+            // Greek and styled letters are symbols in formulas and units.
+            let may_be_symbol = match script {
+                _ if host == Script::Greek => {
+                    word.chars().filter(|c| !c.is_ascii()).nth(1).is_none()
+                }
+                _ if host != Script::Latin => false,
+                // No formula uses those that cannot be told from Latin.
+                Script::Greek if impostor.is_uppercase() || matches!(impostor, OMICRON | IOTA) => {
+                    false
+                }
+                Script::Greek => !is_inside || word.chars().nth(3).is_none(),
+                Script::Common | Script::Latin => word.chars().nth(2).is_none(),
+                _ => false,
+            };
             let weight = match () {
                 // One word, however often it comes or however odd it is, is a name or a typo.
                 _ if !is_new || may_be_symbol || index >= 2 => Weight::Supporting(0.5),
@@ -123,9 +117,10 @@ fn host_script(word: &str) -> Option<Script> {
     let script = Script::for_char(foreign().next()?);
     let latin = || word.chars().filter(|&c| is_latin(c));
     latin().next()?;
-    let passes_as_foreign = TWINNED
-        .iter()
-        .any(|(twinned, letters)| *twinned == script && latin().all(|c| letters.contains(&c)));
+    let passes_as_foreign = TWINNED.iter().any(|(twinned, shapes)| {
+        *twinned == script
+            && latin().all(|c| ascii_shape(c).is_some_and(|shape| shapes.contains(&shape)))
+    });
     let passes_as_latin = foreign().all(|c| ascii_shape(c).is_some());
     match (passes_as_latin, passes_as_foreign) {
         (true, true) if foreign().count() > latin().count() => Some(script),

@@ -42,8 +42,10 @@ impl Tally {
         let between =
             before.len().checked_sub(gap).filter(|&end| end > 0).and_then(|end| before.get(end..));
         self.line_has_carrier &= between.is_some_and(|text| !text.contains('\n'));
+        let touches_word = before.ends_with(|c: char| !c.is_whitespace())
+            || after.starts_with(|c: char| !c.is_whitespace());
         context.unexplained(before, passage.slice(&run), after, |offset, carrier| {
-            let (start, bits) = (run.start + offset, self.bits(carrier));
+            let (start, bits) = (run.start + offset, self.bits(carrier, touches_word));
             // Tags and rare selectors have no way of straying into text, however far apart.
             let weight = if bits < 7.0 { Weight::Firm(bits) } else { Weight::Lasting(bits) };
             passage.report(Channel::Invisible, start..start + carrier.len_utf8(), weight, bits);
@@ -53,7 +55,7 @@ impl Tally {
     }
 
     /// What the next carrier could add to a payload.
-    fn bits(&mut self, carrier: char) -> f32 {
+    fn bits(&mut self, carrier: char, touches_word: bool) -> f32 {
         if self.alphabet.len() < 16 && !self.alphabet.contains(&carrier) {
             self.alphabet.push(carrier);
         }
@@ -73,9 +75,11 @@ impl Tally {
             // The same mark once on every line or in every field is a template's habit.
             1 if !shares_line => 0.0,
             // A mixed run is unlikely to show its whole alphabet, or to be an accident.
-            kinds @ 2.. if distance == 0 => (2.0 * kinds as f32).log2(),
+            kinds @ 2.. if distance == 0 && (touches_word || kinds > 2) => {
+                (2.0 * kinds as f32).log2()
+            }
             // Among words, the places that have no mark say as much as those that have one.
-            1 | 2 if (1..=NEAR_BYTES).contains(&distance) => 2.5,
+            1 | 2 if touches_word && (1..=NEAR_BYTES).contains(&distance) => 2.5,
             kinds => (kinds as f32).log2().max(1.0),
         }
     }

@@ -36,6 +36,8 @@ pub struct Scanner {
     trailing: trailing::Tally,
     case: case::Tally,
     key_order: KeyOrder,
+    /// The end of the last content string.
+    preceding: Option<char>,
     located: Vec<Carriers>,
 }
 
@@ -74,6 +76,7 @@ impl Scanner {
 
     /// What a [`locating`](Self::locating) scanner has kept, whether or not it came to a finding.
     pub fn take_carriers(&mut self) -> Vec<Carriers> {
+        self.located.iter_mut().for_each(|string| string.spans.sort_by_key(|(_, span)| span.start));
         std::mem::take(&mut self.located)
     }
 
@@ -94,7 +97,9 @@ impl Scanner {
         // Each check takes a whole word, run or line, and says where that ends.
         let (mut blob_end, mut case_end, mut homoglyph_end, mut line_end) = (0, 0, 0, 0);
         let mut trailing = self.trailing.begin();
-        let context = &mut Context::new(text);
+        let preceding = self.preceding.take().unwrap_or(' ');
+        self.preceding = Some(context::last_visible(text, preceding));
+        let context = &mut Context::new(text, preceding);
         sieve::sift(text, |suspect, offset| match suspect {
             Suspect::Invisible => self.invisible.weigh_run(passage, context, offset),
             Suspect::Blank => {
@@ -136,10 +141,11 @@ impl Scanner {
 impl TextSink for Scanner {
     fn text(&mut self, text: &str, at: &Location<'_>) {
         // Data is mostly short keys and names, and one word of ASCII is no prose.
-        match text.len() <= 64 && text.bytes().all(|byte| byte.is_ascii_graphic()) {
-            true => self.evidence.skip(text.len()),
-            false => self.scan_content(text, at),
+        if text.len() > 64 || !text.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return self.scan_content(text, at);
         }
+        self.preceding = None;
+        self.evidence.skip(text.len());
     }
 
     fn opaque(&mut self, text: &str, at: &Location<'_>) {
@@ -148,7 +154,7 @@ impl TextSink for Scanner {
             return self.evidence.skip(text.len());
         }
         let (passage, context) =
-            (&mut Passage::new(text, at, &mut self.evidence), &mut Context::new(text));
+            (&mut Passage::new(text, at, &mut self.evidence), &mut Context::new(text, ' '));
         sieve::sift(text, |suspect, offset| match suspect {
             Suspect::Invisible => self.invisible.weigh_run(passage, context, offset),
             _ => offset,

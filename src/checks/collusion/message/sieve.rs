@@ -39,7 +39,7 @@ pub(super) fn sift(text: &str, mut look: impl FnMut(Suspect, usize) -> usize) {
 }
 
 const fn all(byte: u8) -> i8x16 {
-    i8x16::new([byte as i8; LANES])
+    i8x16::from_array([byte as i8; LANES])
 }
 
 /// Comparisons are signed, so a range is tested by adding what takes its top to 127.
