@@ -7,7 +7,7 @@ export A2A_DEFEND_WASM := $(TARGET)/wasm32-wasip1/wasm/a2a_defend_filter.wasm
 export A2A_DEFEND_ENVOY ?= $(TOOLS)/bin/envoy
 export A2A_DEFEND_PYTHON := $(TOOLS)/venv/bin/python
 
-.PHONY: build module setup test demo bench soak fuzz lint generate
+.PHONY: build module setup test demo bench eval soak fuzz lint generate
 .NOTPARALLEL:
 
 build: module
@@ -44,6 +44,10 @@ demo: setup build
 
 bench: setup build .tools/bin/squid
 	cargo run --locked --quiet --release --package a2a-defend-e2e --bin bench -- $(CASES)
+
+# The collusion phase's recall and false positives, on a corpus and on this machine's own text.
+eval:
+	cargo run --locked --quiet --package a2a-defend --example eval -- $(CORPUS)
 
 soak: setup build
 	cargo run --locked --quiet --release --package a2a-defend-e2e --bin soak

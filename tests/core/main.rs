@@ -3,6 +3,7 @@
 mod cards;
 mod chain;
 mod chunking;
+mod collusion;
 mod fixtures;
 mod fuzz;
 mod fuzz_targets;

@@ -4,6 +4,7 @@
 mod auth;
 mod cards;
 mod cli;
+mod collusion;
 mod differential;
 mod egress;
 mod forensics;
