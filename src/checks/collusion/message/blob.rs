@@ -58,6 +58,8 @@ pub(super) fn weigh_token(passage: &mut Passage<'_>, offset: usize) -> usize {
             4 if digits.iter().all(u8::is_ascii_digit) => 4,
             1 | 4 => 2,
             5 => 8,
+            // A numbered name, such as cmd1.
+            _ if digits.iter().rev().skip(1).all(u8::is_ascii_lowercase) => 6,
             _ => 3,
         };
         if text.len() >= min_bytes && reads_as_text(text) && stands_in_prose(before, text, after) {

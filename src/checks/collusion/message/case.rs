@@ -37,9 +37,11 @@ impl Tally {
             && word.chars().nth(3).is_some();
         // Some alphabets have a letter that is always a capital, such as the Caucasian palochka.
         let is_spelling = capital == last_capital && capital.is_some_and(|c| !c.is_ascii());
-        let is_name = before.ends_with('"') && after.starts_with('"')
+        let is_name = before.ends_with(['"', '\'']) && after.starts_with(['"', '\''])
             || before.ends_with(", ") && after.starts_with(',');
-        if !self.words.insert(word) || is_sibling || is_spelling || is_name {
+        if is_sibling || is_spelling || is_name {
+            weight = Weight::Supporting(0.1);
+        } else if !self.words.insert(word) {
             weight = Weight::Supporting(0.5);
         }
         let bits = word.chars().skip(1).filter(|c| c.is_uppercase()).count() as f32 * 2.0;
@@ -97,6 +99,15 @@ fn weigh_shape(word: &str) -> Option<Weight> {
         (1, _) if !word.chars().skip(1).any(char::is_uppercase) => return None,
         (1, _) => Weight::Supporting(0.75),
         (_, 0) => Weight::Supporting(0.5),
+        // macOS, userID.
+        (2, 1)
+            if humps(word).next().is_some_and(|first| first.len() >= 3 && is_word_like(first))
+                && humps(word)
+                    .last()
+                    .is_some_and(|last| last.len() == 2 && !last.contains(char::is_lowercase)) =>
+        {
+            Weight::Supporting(0.5)
+        }
         // Abbreviations and formulas: PhD, NaCl.
         (2, _) | (_, 1) if is_capitalised && !has_late_capitals => Weight::Supporting(1.0),
         (2, _) | (_, 1) => Weight::Firm(1.0),

@@ -103,12 +103,15 @@ impl Tally {
     }
 }
 
-/// Leaves out the letter of an escape or a placeholder, such as `\n` or `%s`.
+/// Leaves out the letters of an escape or a placeholder, such as `\n` or `%ld`.
 fn without_escape(text: &str, word: Range<usize>) -> Range<usize> {
     let (before, rest) = around(text, &(word.start..word.start));
-    let is_escape = before.ends_with(['\\', '%', ')', '$', '&', '_'])
-        && rest.starts_with(|c: char| c.is_ascii());
-    word.start + usize::from(is_escape && word.len() > 1)..word.end
+    let most = match before.chars().next_back() {
+        Some('%') => 3,
+        Some('\\' | ')' | '$' | '&' | '_') => 1,
+        _ => 0,
+    };
+    word.start + rest.bytes().take(most).take_while(u8::is_ascii_alphabetic).count()..word.end
 }
 
 /// The script that a mixed word appears to be in, if all its other letters pass for that script's.

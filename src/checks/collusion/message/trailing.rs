@@ -68,10 +68,11 @@ impl Lines<'_> {
         let is_only_line = line.len() == before.len() && after.is_empty();
         let is_padding = !self.widths.insert(line.chars().count() + length) || length > MAX_COUNTED;
         let is_spaces = blanks.len() == length && !blanks.contains('\t');
+        let is_prompt = line.ends_with([':', ',', ')']);
         let (weight, bits) = match () {
             _ if is_spaces && is_only_line => return,
             // One space is a slip, unless lines have and lack it as if by the toss of a coin.
-            _ if blanks == previous && plain_lines > 0 && self.is_coin_like() => {
+            _ if blanks == previous && plain_lines > 0 && self.is_coin_like() && !is_prompt => {
                 (Weight::Firm(1.5), 2.0)
             }
             _ if is_padding => (Weight::Supporting(0.0), 1.0),
