@@ -47,7 +47,11 @@ impl Tally {
         context.unexplained(before, passage.slice(&run), after, |offset, carrier| {
             let (start, bits) = (run.start + offset, self.bits(carrier, touches_word));
             // Tags and rare selectors have no way of straying into text, however far apart.
-            let weight = if bits < 7.0 { Weight::Firm(bits) } else { Weight::Lasting(bits) };
+            let (weight, bits) = match bits < 7.0 {
+                // The estimate that is reported leaves out what a place might say.
+                true => (Weight::Firm(bits), (self.alphabet.len() as f32).log2().max(1.0)),
+                false => (Weight::Lasting(bits), bits),
+            };
             passage.report(Channel::Invisible, start..start + carrier.len_utf8(), weight, bits);
             passage.mark(start);
         });

@@ -72,7 +72,9 @@ impl Mark {
         let next = rest.chars().skip(1).find(|&c| !is_invisible(c));
         let is_cut = match (previous, next) {
             (Some(_), Some(_)) => false,
-            (Some(c), None) | (None, Some(c)) => !c.is_ascii() || c.is_ascii_digit(),
+            (Some(c), None) => !c.is_ascii() || c.is_ascii_digit(),
+            // A selector or a joiner can end the word or the emoji that came before.
+            (None, Some(c)) => !c.is_ascii_alphabetic(),
             (None, None) => true,
         };
         let words = before.bytes().take(MAX_PLACE_BYTES).filter(|&byte| byte == b' ').count();

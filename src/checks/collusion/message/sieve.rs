@@ -56,9 +56,10 @@ fn next_block(bytes: &[u8], mut start: usize) -> Option<(usize, u64)> {
         *std::hint::black_box(&CONSTANTS);
     let quarter = |window: &[u8; BLOCK + 1], at: usize| {
         let (this, next) = (load(window, at), load(window, at + 1));
+        // Only a lane's top bit counts.
         // A letter or digit before a digit or capital; a space before a blank; a tab; a lead byte.
         (this.simd_gt(below_digits) & (next + shift).simd_gt(below_shifted_digits))
-            | (this.simd_eq(space) & above_space.simd_gt(next))
+            | (this.simd_eq(space) & above_space.simd_gt(next) & !next)
             | (this.simd_eq(tab) | (this & (this + this)))
     };
     let bits = |quarter: i8x16| u64::from(quarter.to_bitmask());
