@@ -46,8 +46,10 @@ bench: setup build .tools/bin/squid
 	cargo run --locked --quiet --release --package a2a-defend-e2e --bin bench -- $(CASES)
 
 # The collusion phase's recall and false positives, on a corpus and on this machine's own text.
+# It names the packages that `test` does, so that nothing is compiled twice.
 eval:
-	cargo run --locked --quiet --package a2a-defend --example eval -- $(CORPUS)
+	cargo build --locked --quiet --package a2a-defend --package a2a-defend-egress --package a2a-defend-e2e --example eval
+	"$(TARGET)/debug/examples/eval" $(if $(CORPUS),"$(CORPUS)")
 
 soak: setup build
 	cargo run --locked --quiet --release --package a2a-defend-e2e --bin soak
