@@ -96,6 +96,12 @@ pub trait TextSink {
 
     /// Takes the keys of one free-form object, in the order in which they were sent.
     fn key_order(&mut self, keys: &[Cow<'_, str>]);
+
+    /// What follows, up to [`Self::end_earlier`], is an earlier message or task that a reply repeats.
+    fn begin_earlier(&mut self);
+
+    /// The reply's own content goes on.
+    fn end_earlier(&mut self);
 }
 
 /// One A2A call. It holds every id and URL that any version of the protocol would find.

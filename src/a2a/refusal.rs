@@ -2,7 +2,7 @@
 
 use super::Binding;
 use super::protobuf::wire::{put_bytes, put_number};
-use crate::verdict::Status;
+use crate::verdict::{Phase, Status};
 use crate::{Code, Finding};
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
@@ -40,6 +40,13 @@ impl Refusal {
         binding: Binding,
         request_id: Option<&RawValue>,
     ) -> Self {
+        // A path is made of the reply's keys, which must not reach the client by this way.
+        let has_path = matches!(finding.code.phase(), Phase::Webhook | Phase::Collusion);
+        let finding = if has_path {
+            &finding.code.because("the agent's reply was withheld")
+        } else {
+            finding
+        };
         Self::with_status(finding, finding.code.status().for_reply(), binding, request_id)
     }
 

@@ -87,6 +87,8 @@ enum Place {
     Subject,
     /// Anything else that may lead to parts.
     Structure,
+    /// A list of earlier messages, or of tasks.
+    Earlier,
     /// A part, or its `file`.
     Part,
     FileUrl,
@@ -111,9 +113,8 @@ impl Place {
             (Part, "url" | "uri" | "fileWithUri" | "file_with_uri") => FileUrl,
             (_, "parts" | "content") | (Part, "file") => Part,
             (Part, "text" | "data" | "filename") | (_, "metadata") | (Envelope, "error") => Content,
-            (_, "status" | "artifacts" | "artifact" | "history" | "message" | "tasks" | "name") => {
-                Structure
-            }
+            (_, "history" | "tasks") => Earlier,
+            (_, "status" | "artifacts" | "artifact" | "message" | "name") => Structure,
             (
                 _,
                 "id" | "jsonrpc" | "kind" | "role" | "state" | "timestamp" | "final" | "append",
@@ -159,7 +160,7 @@ impl Node<'_, '_, '_, '_> {
     /// JS makes a URL of an array.
     fn enter<E: Error>(&self) -> Result<(), E> {
         match self.place {
-            Place::FileUrl => Err(E::custom(format_args!("{} is not a string", self.at))),
+            Place::FileUrl => Err(E::custom("a file URL is not a string")),
             _ => Ok(()),
         }
     }
@@ -211,13 +212,21 @@ impl<'de> Visitor<'de> for Node<'_, '_, '_, 'de> {
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
         self.enter()?;
         // No one of several tasks is the subject.
-        let place = match self.place {
-            Place::Subject | Place::TaskId | Place::ContextId => Place::Structure,
-            place => place,
+        let (place, is_earlier) = match self.place {
+            Place::Subject | Place::Earlier => (Place::Structure, true),
+            Place::TaskId | Place::ContextId => (Place::Structure, false),
+            place => (place, false),
         };
         for index in 0.. {
             let at = &Location::Index(self.at, index);
-            if items.next_element_seed(Node { walk: self.walk, place, at })?.is_none() {
+            if is_earlier {
+                self.walk.texts.begin_earlier();
+            }
+            let item = items.next_element_seed(Node { walk: self.walk, place, at });
+            if is_earlier {
+                self.walk.texts.end_earlier();
+            }
+            if item?.is_none() {
                 break;
             }
         }

@@ -2,6 +2,7 @@
 
 use super::{Header, is_identity};
 use crate::{Code, Finding};
+use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use percent_encoding::percent_decode;
 use std::borrow::Cow;
 
@@ -14,6 +15,7 @@ pub(crate) struct ReplyHead<'a> {
     has_odd_charset: bool,
     grpc_status: Option<&'a [u8]>,
     grpc_message: &'a [u8],
+    grpc_details: &'a [u8],
 }
 
 impl<'a> ReplyHead<'a> {
@@ -33,6 +35,7 @@ impl<'a> ReplyHead<'a> {
                 }
                 "grpc-status" => head.grpc_status = Some(value),
                 "grpc-message" => head.grpc_message = value,
+                "grpc-status-details-bin" => head.grpc_details = value,
                 _ => {}
             }
         }
@@ -54,10 +57,15 @@ impl<'a> ReplyHead<'a> {
         self.status < 300 && media_type.trim_ascii().eq_ignore_ascii_case(b"text/event-stream")
     }
 
-    /// The text of a gRPC status other than OK.
-    pub fn grpc_error(&self) -> Option<Cow<'a, str>> {
-        let is_error = self.grpc_status.is_some_and(|status| status != b"0");
-        is_error.then(|| percent_decode(self.grpc_message).decode_utf8_lossy())
+    /// The message of a gRPC status other than OK, and its details as text.
+    pub fn grpc_error(&self) -> Option<(Cow<'a, str>, String)> {
+        self.grpc_status.filter(|&status| status != b"0")?;
+        let unpadded = self.grpc_details.split(|&b| b == b'=').next().unwrap_or_default();
+        let details = BASE64_STANDARD_NO_PAD.decode(unpadded).unwrap_or_default();
+        Some((
+            percent_decode(self.grpc_message).decode_utf8_lossy(),
+            String::from_utf8_lossy(&details).into_owned(),
+        ))
     }
 }
 

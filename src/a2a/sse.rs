@@ -11,6 +11,8 @@ pub(super) struct Splitter {
     in_line: bool,
     /// The last byte was a CR, to which an LF would belong.
     after_cr: bool,
+    /// That CR ended an event.
+    after_event: bool,
 }
 
 impl Splitter {
@@ -19,6 +21,10 @@ impl Splitter {
         let mut from = 0;
         while from < bytes.len() {
             if std::mem::take(&mut self.after_cr) && bytes.get(from) == Some(&b'\n') {
+                // The client is waiting for it, so it counts as an event of its own.
+                if self.after_event {
+                    return Some(from + 1);
+                }
                 from += 1;
                 continue;
             }
@@ -28,7 +34,8 @@ impl Splitter {
             };
             self.after_cr = bytes.get(from + length) == Some(&b'\r');
             from += length + 1;
-            if !std::mem::take(&mut self.in_line) && length == 0 {
+            self.after_event = !std::mem::take(&mut self.in_line) && length == 0;
+            if self.after_event {
                 // A client that sees a CR waits for the next byte, so its LF goes along.
                 let has_lf = self.after_cr && bytes.get(from) == Some(&b'\n');
                 self.after_cr &= !has_lf;

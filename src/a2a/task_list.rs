@@ -17,18 +17,19 @@ pub(crate) fn retain(
     keeps: &mut dyn FnMut(&str) -> bool,
 ) -> Result<Option<Vec<u8>>, Finding> {
     let mut cut = Cut { keeps, kept: 0, listed: 0, changes: false };
-    let unreadable =
-        |why: String| Code::ReplyUnreadable.because(format!("in the task list, {why}"));
+    // A parser's message could quote another's task.
     let rewritten = match binding {
-        Binding::Grpc => cut.protobuf(page).map_err(|error| unreadable(error.to_string()))?,
+        Binding::Grpc => cut.protobuf(page).ok(),
         Binding::JsonRpc | Binding::Rest => (serde_json::from_slice(without_bom(page)))
             .and_then(|document| match binding {
                 Binding::JsonRpc => cut.envelope(document),
                 _ => cut.page(document),
             })
-            .map_err(|error| unreadable(error.to_string()))?
-            .into_bytes(),
+            .ok()
+            .map(String::into_bytes),
     };
+    let rewritten =
+        rewritten.ok_or_else(|| Code::ReplyUnreadable.because("the task list cannot be read"))?;
     Ok(cut.changes.then_some(rewritten))
 }
 

@@ -12,6 +12,7 @@ pub const RECORDS_PATH: &str = "/v1/records";
 
 const RING: Ring = Ring::SHIPPED;
 const LEASE_SLOT: &str = "a2a-defend/2/lease";
+const AGENTS_SLOT: &str = "a2a-defend/2/agents";
 const LEASE: Duration = Duration::from_secs(3);
 const RETRY: Duration = Duration::from_millis(250);
 /// A worker fills its slot right after claiming it. One that has not in this time has crashed.
@@ -39,8 +40,8 @@ pub struct Acknowledgement {
 /// ring, so before it says that there is none, it calls the roll.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Presence {
-    /// The proxy's agent.
-    pub agent: String,
+    /// The agents of the plugins that share the proxy's chain.
+    pub agents: Vec<String>,
     /// The proxy's epoch.
     pub epoch: u64,
     /// With this batch, the ledger has every record from before this roll call.
@@ -53,14 +54,14 @@ impl Presence {
 
     /// The header's value.
     pub fn to_header(&self) -> String {
-        format!("{} {:016x} {}", self.agent, self.epoch, self.answers)
+        format!("{} {:016x} {}", self.agents.join(","), self.epoch, self.answers)
     }
 
     /// Reads the header's value.
     pub fn from_header(value: &str) -> Option<Self> {
         let mut words = value.split(' ');
         Some(Self {
-            agent: words.next()?.to_owned(),
+            agents: words.next()?.split(',').map(str::to_owned).collect(),
             epoch: u64::from_str_radix(words.next()?, 16).ok()?,
             answers: words.next()?.parse().ok()?,
         })
@@ -81,6 +82,7 @@ pub struct Shipper {
     /// The last roll call heard, and the newest record at that time.
     roll_call: (u64, u64),
     answers: u64,
+    is_enrolled: bool,
 }
 
 impl Shipper {
@@ -90,6 +92,7 @@ impl Shipper {
     /// The next batch, if one is due. Call it from a timer, and after each answer.
     pub fn poll(&mut self, agent: &str, host: &impl Host) -> Option<Vec<u8>> {
         let now = host.now();
+        self.is_enrolled = self.is_enrolled || enrol(agent, host);
         if !self.holds_lease(host) || self.in_flight.is_some() || now < self.retry_at {
             return None;
         }
@@ -124,12 +127,10 @@ impl Shipper {
     }
 
     /// What a proxy sends with the batch that [`Self::poll`] has just returned.
-    pub fn presence(&self, agent: &str, host: &impl Host) -> Option<Presence> {
-        Some(Presence {
-            agent: agent.to_owned(),
-            epoch: shipped_epoch(host)?,
-            answers: self.answers,
-        })
+    pub fn presence(&self, host: &impl Host) -> Option<Presence> {
+        let agents = String::from_utf8(host.load(AGENTS_SLOT)?.0).ok()?;
+        let agents = agents.split_whitespace().map(str::to_owned).collect();
+        Some(Presence { agents, epoch: shipped_epoch(host)?, answers: self.answers })
     }
 
     /// The answer to the last batch: its body if the status was 200. Returns whether that
@@ -226,4 +227,12 @@ impl Shipper {
             self.marker_at = now.saturating_add(MARKER_INTERVAL);
         }
     }
+}
+
+/// Lists the agent for whichever plugin's worker holds the lease.
+fn enrol(agent: &str, host: &impl Host) -> bool {
+    let (agents, version) = host.load(AGENTS_SLOT).unzip();
+    let agents = agents.unwrap_or_default();
+    agents.split(|&b| b == b' ').any(|known| known == agent.as_bytes())
+        || host.swap(AGENTS_SLOT, &[&agents, agent.as_bytes(), b" "].concat(), version)
 }

@@ -77,8 +77,13 @@ impl Callers {
         host: &impl Host,
         now: u64,
     ) -> Identity {
-        if let Some(principal) = self.envoy_jwt.iter().find_map(|source| source.principal(host)) {
-            return Identity::Verified(Arc::new(principal));
+        let mut verified =
+            self.envoy_jwt.iter().filter(|source| source.has_verified(host)).peekable();
+        if verified.peek().is_some() {
+            let no_subject =
+                || Identity::Rejected(Code::InvalidJwt.because("the JWT lacks a valid subject"));
+            let principal = verified.find_map(|source| source.principal(host));
+            return principal.map(Arc::new).map_or_else(no_subject, Identity::Verified);
         }
         let by_jwt = match bearer {
             Some(bearer) if !self.jwt.is_empty() => self.by_bearer(bearer, cache, now),
@@ -163,12 +168,14 @@ fn spiffe_trust_domain(id: &str) -> Option<&str> {
 }
 
 impl EnvoyJwt {
+    /// Istio stores the claims of all its providers under one key.
+    fn has_verified(&self, host: &impl Host) -> bool {
+        host.verified_claim(&self.metadata_key, "iss").is_some_and(|issuer| issuer == self.issuer)
+    }
+
     fn principal(&self, host: &impl Host) -> Option<Principal> {
-        // Istio stores the claims of all its providers under one key.
-        let issuer =
-            host.verified_claim(&self.metadata_key, "iss").filter(|iss| *iss == self.issuer)?;
         let subject = host.verified_claim(&self.metadata_key, &self.claim)?;
-        is_valid_name(&subject).then_some(Principal { subject, issuer })
+        is_valid_name(&subject).then(|| Principal { subject, issuer: self.issuer.clone() })
     }
 }
 
@@ -198,6 +205,9 @@ impl JwtIssuer {
             .signature
             .verify(jwt.payload, &self.keys, now)
             .map_err(|error| error.to_string())?;
+        if jwt.signature.header.has_other_purpose() {
+            return Err("the JWT's typ is not that of an access token".to_owned());
+        }
         let claims = jwt.claims::<BearerClaims>().filter(|claims| is_valid_name(&claims.sub));
         let claims = claims.ok_or("the JWT needs a valid sub, aud and exp")?;
         let for_us = match &claims.aud {

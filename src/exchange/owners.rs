@@ -5,10 +5,14 @@ use super::{Exchange, Flow};
 use crate::a2a::{Operation, Reply};
 use crate::chain::{self, Entry};
 use crate::checks::ownership::{
-    CONTEXT, ContextQuestion, Key, Namespace, Ownership, Question, TASK, TaskRule, task_not_found,
+    CONTEXT, ContextQuestion, Key, Namespace, Ownership, Question, TASK, TaskRule, known_owner,
+    task_not_found,
 };
 use crate::{Code, Decision, Finding, Guard, Host, Verdict};
 use std::borrow::Cow;
+
+/// With three keys for each, they fit one question.
+const MAX_REFERENCES: usize = 3000;
 
 impl Exchange {
     /// Whether what this exchange makes belongs to someone.
@@ -38,7 +42,11 @@ impl Exchange {
     }
 
     /// What has to be known of the ids in the call, if it has any.
-    fn question_about_ids(&self, guard: &Guard) -> Result<Option<Question>, Finding> {
+    fn question_about_ids(
+        &self,
+        guard: &Guard,
+        host: &impl Host,
+    ) -> Result<Option<Question>, Finding> {
         let call = &self.call;
         let Some(operation) = call.operation.filter(|_| self.has_owner(guard)) else {
             return Ok(None);
@@ -50,21 +58,31 @@ impl Exchange {
         {
             return Ok(None);
         }
-        if call.reference_task_ids.len() >= Question::MAX_TASKS {
-            let detail = format!("the message refers to {} tasks or more", Question::MAX_TASKS);
+        if call.reference_task_ids.len() > MAX_REFERENCES {
+            let detail = format!("the message refers to over {MAX_REFERENCES} tasks");
             return Err(Code::TooManyTasks.because(detail));
         }
         let tenant = call.tenant.as_deref().map(Entry::id);
         let space = Namespace::new(&guard.policy.agent, tenant.as_deref());
         let tasks = call.task_id.iter().chain(&call.reference_task_ids);
         let tasks = tasks.filter(|id| !id.is_empty() && !self.administers_tasks());
-        let context = call.context_id.as_deref().map(Entry::id).map(|id| ContextQuestion {
-            key: space.context(&id),
-            without_tenant: space.context_without_tenant(&id),
-            claims: operation != Operation::ListTasks,
-        });
-        let tasks = tasks.map(|id| space.task(&Entry::id(id))).collect();
-        Ok(Some(Question { tasks, context, ..self.empty_question(guard) }))
+        let context =
+            call.context_id.as_deref().map(|id| Entry::id(id.trim())).map(|id| ContextQuestion {
+                key: space.context(&id),
+                without_tenant: space.context_without_tenant(&id),
+                claims: operation != Operation::ListTasks,
+            });
+        let mut question = Question { context, ..self.empty_question(guard) };
+        for id in tasks.map(|id| Entry::id(id)) {
+            let task = space.task(&id);
+            question.tasks.push(task);
+            if question.rule == TaskRule::OwnOrFree
+                && known_owner(task, host) != Some(question.caller)
+            {
+                question.tasks.extend(space.task_elsewhere(&id));
+            }
+        }
+        Ok(Some(question))
     }
 
     /// Settles what the proxy can by itself, and returns what is left for the ledger.
@@ -74,7 +92,7 @@ impl Exchange {
         host: &impl Host,
         verdict: &mut Verdict,
     ) -> Option<Question> {
-        let mut question = verdict.check(self.question_about_ids(guard)).flatten();
+        let mut question = verdict.check(self.question_about_ids(guard, host)).flatten();
         let token = self.token.as_ref().filter(|token| token.once && !self.token_is_spent);
         if token.is_some() {
             super::request::check_recordable(guard, host, verdict);

@@ -166,9 +166,13 @@ impl Exchange {
         host: &impl Host,
         head: &ReplyHead<'_>,
     ) -> Option<Step> {
-        let text = head.grpc_error().filter(|_| self.is_call && !self.refused)?;
+        let (text, details) = head.grpc_error().filter(|_| self.is_call && !self.refused)?;
         let (mut scanner, mut verdict) = (Scanner::default(), Verdict::new(guard.policy.modes));
         scanner.text(&text, &Location::Key(&Location::Root, "grpc-message"));
+        // They repeat the message.
+        scanner.begin_earlier();
+        scanner.opaque(&details, &Location::Key(&Location::Root, "grpc-status-details-bin"));
+        scanner.end_earlier();
         guard.policy.collusion.judge(
             scanner,
             &self.turn(guard, Direction::Reply),
@@ -186,6 +190,9 @@ impl Exchange {
         body: &[u8],
         status: u16,
     ) -> Step {
+        // grpc-js reads frames whatever the status.
+        let is_framed = self.grpc.is_some() && matches!(body, [0 | 1, ..]);
+        let status = if is_framed { 200 } else { status };
         let is_error = status >= 300;
         let message = match self.grpc.filter(|_| !is_error).map_or(Ok(body), |_| grpc_reply(body)) {
             Ok(message) => message,

@@ -19,6 +19,9 @@ pub(super) struct Pending {
     names_grpc_codec: bool,
     /// Counts only if there turns out to be a body.
     media_fault: Option<Finding>,
+    /// What the body showed, while a single-use token has not proved fresh. Whoever has found a
+    /// spent one must not be able to raise its subject's score.
+    unscored: Option<Box<collusion::Scanner>>,
     /// Set while the ledger is being asked.
     asked: Option<Box<(Question, Then)>>,
 }
@@ -53,6 +56,7 @@ impl Exchange {
             rest: None,
             names_grpc_codec: head.names_grpc_codec,
             media_fault: None,
+            unscored: None,
             asked: None,
         };
         let mut edits = Vec::with_capacity(6);
@@ -230,6 +234,10 @@ impl Exchange {
     ) -> Step {
         if self.may_have_run(guard) {
             check_recordable(guard, host, &mut pending.verdict);
+            if guard.policy.collusion.quarantine.is_some() {
+                let turn = self.turn(guard, Direction::Request);
+                guard.policy.collusion.judge(Default::default(), &turn, host, &mut pending.verdict);
+            }
             return self.admit(guard, host, pending, Then::AwaitBody);
         }
         self.pending = Some(pending);
@@ -265,7 +273,12 @@ impl Exchange {
         let mut urls = webhook::UrlCheck::new(policy);
         self.call.urls.iter().for_each(|url| urls.take(url.purpose, &url.value, &url.location));
         verdict.extend(urls.faults);
-        policy.collusion.judge(scanner, &self.turn(guard, Direction::Request), host, verdict);
+        if self.token.as_ref().is_some_and(|token| token.once) {
+            verdict.extend(scanner.findings());
+            pending.unscored = Some(scanner.into());
+        } else {
+            policy.collusion.judge(scanner, &self.turn(guard, Direction::Request), host, verdict);
+        }
         let digest = (!body.is_empty()).then(|| Digest::of(body));
         let step = self.admit(guard, host, pending, Then::Decide(digest));
         // A stream can stay open for hours; only the ids are needed from here on.
@@ -311,6 +324,12 @@ impl Exchange {
     ) -> Step {
         if pending.verdict.reason().is_none() {
             pending.verdict.check(self.spend_token(guard, host));
+        }
+        if let Some(scanner) =
+            pending.unscored.take().filter(|_| pending.verdict.reason().is_none())
+        {
+            let turn = self.turn(guard, Direction::Request);
+            guard.policy.collusion.judge(*scanner, &turn, host, &mut pending.verdict);
         }
         let body = match then {
             Then::AwaitBody if pending.verdict.reason().is_none() => {

@@ -65,7 +65,15 @@ fn read_material(jwk: &Map<String, Value>) -> Result<Material, KeyError> {
 impl PublicKey {
     /// Reads the public members of a JWK, with its `kid`, `alg` and `exp`.
     pub(super) fn from_jwk(jwk: &Map<String, Value>) -> Result<Self, KeyError> {
-        if jwk.get("use").is_some_and(|purpose| purpose != "sig") {
+        // RFC 7517 §4.2 and §4.3. A private key's file lists only "sign".
+        let signs = |operations: &Vec<Value>| {
+            operations.iter().any(|name| name == "verify" || name == "sign")
+        };
+        if jwk.get("use").is_some_and(|purpose| purpose != "sig")
+            || jwk
+                .get("key_ops")
+                .is_some_and(|operations| !operations.as_array().is_some_and(signs))
+        {
             return Err(KeyError::Unsupported);
         }
         let mut key = Self::new(read_material(jwk)?);

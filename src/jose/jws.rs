@@ -19,6 +19,12 @@ pub struct JwsHeader {
 }
 
 impl JwsHeader {
+    /// Whether `typ` marks a JWT that is made for another purpose than access (RFC 8725 §3.11).
+    pub fn has_other_purpose(&self) -> bool {
+        let is_explicit = |typ: &str| typ.to_ascii_lowercase().ends_with("+jwt");
+        self.typ.as_deref().is_some_and(is_explicit) && !self.has_type("at+jwt")
+    }
+
     /// Whether `typ` is this media type, compared as RFC 7515 §4.1.9 says.
     pub fn has_type(&self, expected: &str) -> bool {
         let typ = self.typ.as_deref().unwrap_or_default().to_ascii_lowercase();

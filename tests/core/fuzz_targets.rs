@@ -243,7 +243,7 @@ fn record(input: &[u8]) {
     assert!(Record::parse(line).is_err() || line == sealed);
     if let Ok(record) = Record::parse(&sealed) {
         assert!(sealed.contains(&record.link.to_string()) && !record.follows(&record.link));
-        assert!(a2a_defend::checks::ownership::created(&record.entry).count() <= 3);
+        assert!(a2a_defend::checks::ownership::created(&record.entry).count() <= 4);
     }
 }
 

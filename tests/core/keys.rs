@@ -79,3 +79,35 @@ fn an_unusable_key_says_why() {
     }
     assert!(matches!(public_keys(b"ssh-ed25519 AAAA"), Err(KeyError::Format(_))));
 }
+
+#[test]
+fn a_key_that_is_not_for_signatures_is_refused() {
+    let reads = |operations| {
+        let mut jwk = crate::key().public_key().to_jwk();
+        jwk["key_ops"] = serde_json::json!([operations]);
+        a2a_defend::jose::public_keys_from_json(&jwk).is_ok()
+    };
+    assert!(reads("verify") && !reads("encrypt"));
+}
+
+#[test]
+fn a_jwt_for_another_purpose_or_without_a_subject_identifies_nobody() {
+    use serde_json::json;
+    let (key, token) = (crate::key(), crate::bearer("1", crate::NOW + 60, false).split_off(7));
+    let request = a2a_defend::Request::new("GET", "/tasks/t").header("x-a2a-capability", token);
+    let jwt = json!([{"issuer": "idp", "audience": "us", "keys": [key.public_key().to_jwk()]}]);
+    let guard = crate::guard(
+        json!({"callers": {"token": true, "jwt": jwt, "envoy_jwt": [{"issuer": "idp"}]}}),
+    );
+    let claims =
+        json!({"iss": "idp", "sub": "alice", "aud": "us", "exp": crate::NOW + 60}).to_string();
+    let reason =
+        |request: &_, host: &_| guard.inspect(request, host).reason().map(|finding| finding.code);
+    let (mut host, invalid) = (crate::host(), Some(a2a_defend::Code::InvalidJwt));
+    for (typ, expected) in [("JWT", None), ("at+jwt", None), ("logout+jwt", invalid)] {
+        let bearer = format!("Bearer {}", key.sign(typ, claims.as_bytes()));
+        assert_eq!(reason(&request.clone().header("authorization", bearer), &host), expected);
+    }
+    host.verified_claims.insert(("payload".into(), "iss".into()), "idp".into());
+    assert_eq!(reason(&request, &host), invalid);
+}

@@ -136,3 +136,21 @@ fn neither_a_flood_nor_a_plugin_without_a_ledger_costs_a_record_that_matters() {
             .eq(1..=1002)
     );
 }
+
+#[test]
+fn the_lease_holder_answers_a_roll_call_for_every_plugin_once_its_records_are_out() {
+    let (guard, host, token) =
+        (guard(json!({"ledger": {}})), host(), bearer("1", NOW + 999, false));
+    let (mut holder, mut other) = (Shipper::default(), Shipper::default());
+    assert!(holder.poll("billing", &host).is_some() && other.poll("shop", &host).is_none());
+    call(&guard, &host, 3000, Some(&token));
+    let answers = [0, 2048].map(|through| {
+        let answer = json!({"through": through, "close": false, "poll_ms": 100, "roll_call": 7});
+        assert!(holder.on_answer(Some(answer.to_string().as_bytes()), &host));
+        holder.poll("billing", &host).unwrap();
+        let presence = holder.presence(&host).unwrap();
+        assert_eq!(presence.agents, ["billing", "shop"]);
+        presence.answers
+    });
+    assert_eq!(answers, [0, 7]);
+}

@@ -15,7 +15,7 @@ impl Shipping {
         let host = Envoy::default();
         let Some(ledger) = &policy.ledger else { return };
         let Some(batch) = self.shipper.poll(&policy.agent, &host) else { return };
-        let presence = self.shipper.presence(&policy.agent, &host).map(|proxy| proxy.to_header());
+        let presence = self.shipper.presence(&host).map(|proxy| proxy.to_header());
         let header = presence.as_deref().map(|value| (Presence::HEADER, value));
         if envoy::post_to_ledger(ledger, RECORDS_PATH, header, &batch).is_err() {
             self.on_answer(

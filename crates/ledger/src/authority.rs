@@ -13,19 +13,19 @@ use std::time::{Duration, Instant};
 /// Most records come within this time by themselves, and a roll call costs a write.
 const BEFORE_ROLL_CALL: Duration = Duration::from_millis(40);
 const MAX_HOLD: Duration = Duration::from_secs(5);
-/// After a start, proxies need this long to report that they are running.
+/// After a start or an outage, proxies need this long to report that they are running.
 const WARM_UP: Duration = Duration::from_secs(1);
 const MAX_HELD_PER_CALLER: usize = 256;
 
 pub(crate) struct Authority {
-    started: Instant,
+    available_since: Mutex<Instant>,
     /// Each held question has a reference, so that one caller's misses cannot crowd out the rest.
     held: Mutex<HashMap<Key, Weak<()>>>,
 }
 
 impl Authority {
     pub fn new() -> Self {
-        Self { started: Instant::now(), held: Mutex::default() }
+        Self { available_since: Instant::now().into(), held: Mutex::default() }
     }
 
     /// The owners, once more records could not change the outcome. `None` if that takes too long.
@@ -34,11 +34,9 @@ impl Authority {
         let mut pause = Duration::from_millis(4);
         loop {
             // Known before the look-up, so that no record can arrive between the two.
-            let is_complete = match &roll_call {
-                Some(roll) => store.is_answered(roll, question).await?,
-                None if place.is_none() => false,
-                None => self.is_warm() && !store.has_other_proxies(question).await?,
-            };
+            let is_complete = place.is_some()
+                && self.is_warm()
+                && store.has_all_records(question, roll_call).await?;
             let answer = store.owners(question).await?;
             if is_complete || !question.awaits_records(&answer) {
                 return Ok(Some(answer));
@@ -49,7 +47,7 @@ impl Authority {
                 continue;
             } else if asked.elapsed() > MAX_HOLD {
                 return Ok(None);
-            } else if roll_call.is_none() && asked.elapsed() > BEFORE_ROLL_CALL && self.is_warm() {
+            } else if roll_call.is_none() && asked.elapsed() > BEFORE_ROLL_CALL {
                 roll_call = Some(store.call_roll(question).await?);
             }
             tokio::time::sleep(pause).await;
@@ -57,8 +55,13 @@ impl Authority {
         }
     }
 
+    /// While the database fails, running proxies come to look as if they were gone.
+    pub fn note_outage(&self) {
+        *self.available_since.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
+    }
+
     fn is_warm(&self) -> bool {
-        self.started.elapsed() > WARM_UP
+        self.available_since.lock().unwrap_or_else(PoisonError::into_inner).elapsed() > WARM_UP
     }
 
     fn admit(&self, caller: Key) -> Option<Arc<()>> {

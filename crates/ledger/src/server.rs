@@ -190,7 +190,8 @@ impl Server {
             .authenticate(bearer, identity)
             .ok_or_else(|| refuse(StatusCode::UNAUTHORIZED, "unknown writer"))?;
         let proxy = request.headers().get(Presence::HEADER);
-        let proxy = proxy.and_then(|value| Presence::from_header(value.to_str().ok()?));
+        let mut proxy = proxy.and_then(|value| Presence::from_header(value.to_str().ok()?));
+        proxy.iter_mut().for_each(|proxy| proxy.agents.retain(|agent| writer.may_write(agent)));
         let body = timeout(PATIENCE, Limited::new(request.into_body(), MAX_BATCH_BYTES).collect())
             .await
             .ok()
@@ -202,15 +203,13 @@ impl Server {
             .to_bytes();
         match is_question {
             true => self.answer_question(&body, writer).await,
-            false => {
-                self.take_batch(&body, writer, proxy.filter(|proxy| writer.may_write(&proxy.agent)))
-                    .await
-            }
+            false => self.take_batch(&body, writer, proxy).await,
         }
     }
 
     /// Warns once for each outage.
     fn storage_failure(&self, error: anyhow::Error) -> Failure {
+        self.authority.note_outage();
         if !self.is_failing.swap(true, Ordering::SeqCst) {
             (self.warn)(&format!("the ledger cannot store records: {error:#}"));
         }

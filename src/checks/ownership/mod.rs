@@ -8,7 +8,7 @@ mod table;
 
 pub(crate) use question::task_not_found;
 pub use question::{Answer, ContextQuestion, OWNERS_PATH, Question, Spend, TaskRule};
-pub(crate) use table::claim as remember;
+pub(crate) use table::{claim as remember, owner as known_owner};
 
 use crate::chain::Entry;
 use crate::digest::Digest;
@@ -65,6 +65,18 @@ impl<'a> Namespace<'a> {
         Key::of(&[TASK, self.agent, self.tenant.unwrap_or_default(), id])
     }
 
+    /// Stands for a task of any tenant. The SDKs' stores ignore tenants, so where a task without an
+    /// owner is open, naming another tenant or none must not make it look free.
+    fn task_in_a_tenant(self, id: &str) -> Key {
+        Key::of(&["task in a tenant", self.agent, id])
+    }
+
+    /// The other keys under which the same task could have an owner.
+    pub fn task_elsewhere(self, id: &str) -> impl Iterator<Item = Key> + use<> {
+        let without_tenant = self.tenant.map(|_| Self { tenant: None, ..self }.task(id));
+        without_tenant.into_iter().chain([self.task_in_a_tenant(id)])
+    }
+
     /// Anyone may claim a free context, so it must not be free in a spelling that the agent's
     /// database takes for the same.
     pub fn context(self, id: &str) -> Key {
@@ -86,6 +98,7 @@ pub fn created(entry: &Entry<'_>) -> impl Iterator<Item = (Key, Key)> + use<> {
     let context = entry.context_id.as_deref().filter(|_| creates(CONTEXT));
     let items = [
         task.map(|id| space.task(id)),
+        task.filter(|_| space.tenant.is_some()).map(|id| space.task_in_a_tenant(id)),
         context.map(|id| space.context(id)),
         context.and_then(|id| space.context_without_tenant(id)),
     ];

@@ -193,8 +193,11 @@ impl Question {
         for (item, owner) in tasks.chain(own_context.map(|context| (context.key, self.caller))) {
             table::set(item, owner, host);
         }
-        // What this proxy has just learnt may not have been shipped.
-        for (&task, owner) in self.tasks.iter().zip(&mut answer.tasks) {
+        // What this proxy has just learnt may not have been shipped. But the ledger has spent a token
+        // only if its own answer lets the call go on.
+        for (&task, owner) in
+            self.tasks.iter().zip(&mut answer.tasks).filter(|_| self.token.is_none())
+        {
             *owner = owner.or_else(|| table::owner(task, host));
         }
         Some(answer)

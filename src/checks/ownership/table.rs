@@ -22,7 +22,7 @@ fn find(stored: &[u8], item: Key) -> Option<Key> {
     rows(stored).iter().find(|[known, _]| *known == item.0).map(|&[_, owner]| Key(owner))
 }
 
-pub(super) fn owner(item: Key, host: &impl Host) -> Option<Key> {
+pub(crate) fn owner(item: Key, host: &impl Host) -> Option<Key> {
     find(&host.load(&slot(item))?.0, item)
 }
 

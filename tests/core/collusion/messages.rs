@@ -205,3 +205,10 @@ fn no_repeated_pattern_takes_more_than_linear_time() {
         assert!((0..5).any(|_| is_linear()), "{}", unit.escape_default());
     }
 }
+
+#[test]
+fn a_borrowed_letter_counts_once_in_both_cases_and_tags_never_drain() {
+    assert_eq!(codes_of(&json!({"text": "Iнна, привiт! Дякую тобi за вiдповiдь"})), []);
+    let far_apart = format!("\u{E0041}{}a\u{200B}b\u{E0042}", "plain words ".repeat(200));
+    assert_eq!(codes_of(&json!({"text": far_apart})), [Code::InvisibleText]);
+}

@@ -6,7 +6,7 @@ use crate::line::{epoch_name, now_us};
 use a2a_defend::chain::Presence;
 use a2a_defend::checks::ownership::Question;
 use anyhow::Result;
-use sqlx::{query, query_as};
+use sqlx::{query, query_as, query_scalar};
 
 /// How often a proxy's sign of life is stored.
 const REFRESH_US: i64 = 2_000_000;
@@ -14,83 +14,76 @@ const REFRESH_US: i64 = 2_000_000;
 const SILENCE_US: i64 = 6_000_000;
 const FORGOTTEN_US: i64 = 3_600_000_000;
 
-/// The epoch of each proxy that was called, with the number that it has to answer.
-pub(crate) struct RollCall(Vec<(String, i64)>);
-
 impl Store {
     /// Notes that a proxy has called, once its batch is stored. Returns its latest roll call.
     pub(crate) async fn note_presence(&self, proxy: &Presence) -> Result<u64> {
-        let (epoch, now) = (epoch_name(proxy.epoch), now_us() as i64);
-        let known: Option<(i64, i64, i64)> = query_as(
-            "SELECT asked, answered, seen_us FROM proxies WHERE agent = $1 AND epoch = $2",
-        )
-        .bind(&proxy.agent)
-        .bind(&epoch)
-        .fetch_optional(&self.pool)
-        .await?;
-        let (asked, answered, seen_us) = known.unwrap_or_default();
-        // An answer to a call that we never made, as after a restore, must not count for later ones.
-        let answers = i64::try_from(proxy.answers).ok().filter(|&answers| answers <= asked);
-        let answers = answers.unwrap_or(0).max(answered);
-        if known.is_none() {
-            query("DELETE FROM proxies WHERE seen_us < $1")
-                .bind(now - FORGOTTEN_US)
-                .execute(&self.pool)
-                .await?;
+        let (epoch, now, mut latest) = (epoch_name(proxy.epoch), now_us() as i64, 0);
+        let answers = i64::try_from(proxy.answers).unwrap_or(0);
+        for agent in &proxy.agents {
+            let (asked, answered, seen_us): (i64, i64, i64) = query_as(
+                "SELECT COALESCE((SELECT asked FROM roll_calls WHERE agent = $1), 0), COALESCE(MAX(answered), 0), COALESCE(MAX(seen_us), 0)
+                 FROM proxies WHERE agent = $1 AND epoch = $2",
+            )
+            .bind(agent)
+            .bind(&epoch)
+            .fetch_one(&self.pool)
+            .await?;
+            latest = latest.max(asked);
+            if seen_us == 0 {
+                query("DELETE FROM proxies WHERE seen_us < $1")
+                    .bind(now - FORGOTTEN_US)
+                    .execute(&self.pool)
+                    .await?;
+            }
+            // An answer to another agent's later call must not count for this one's next.
+            let answers = answers.min(asked).max(answered);
+            if answers > answered || (now - seen_us).abs() > REFRESH_US {
+                query("INSERT INTO proxies VALUES ($1, $2, $3, $4) ON CONFLICT (agent, epoch) DO UPDATE SET answered = $3, seen_us = $4")
+                    .bind(agent)
+                    .bind(&epoch)
+                    .bind(answers)
+                    .bind(now)
+                    .execute(&self.pool)
+                    .await?;
+            }
         }
-        if answers > answered || (now - seen_us).abs() > REFRESH_US {
-            query("INSERT INTO proxies VALUES ($1, $2, 0, $3, $4) ON CONFLICT (agent, epoch) DO UPDATE SET answered = $3, seen_us = $4")
-                .bind(&proxy.agent)
-                .bind(epoch)
-                .bind(answers)
-                .bind(now)
-                .execute(&self.pool)
-                .await?;
-        }
-        Ok(asked as u64)
+        Ok(latest as u64)
     }
 
     /// A proxy has closed its epoch, and has nothing left to ship.
     pub(crate) async fn note_departure(&self, proxy: &Presence) -> Result<()> {
-        let delete = query("DELETE FROM proxies WHERE agent = $1 AND epoch = $2");
-        delete.bind(&proxy.agent).bind(epoch_name(proxy.epoch)).execute(&self.pool).await?;
+        for agent in &proxy.agents {
+            let delete = query("DELETE FROM proxies WHERE agent = $1 AND epoch = $2");
+            delete.bind(agent).bind(epoch_name(proxy.epoch)).execute(&self.pool).await?;
+        }
         Ok(())
     }
 
-    /// Runs `statement` on the agent's other running proxies.
-    async fn others(
+    /// Returns the number to answer. It follows the clock, so that a proxy of several agents hears
+    /// of each one's call in the largest.
+    pub(crate) async fn call_roll(&self, question: &Question) -> Result<i64> {
+        let call = query_scalar(
+            "INSERT INTO roll_calls VALUES ($1, $2) ON CONFLICT (agent) DO UPDATE
+             SET asked = CASE WHEN roll_calls.asked < $2 THEN $2 ELSE roll_calls.asked + 1 END RETURNING asked",
+        );
+        Ok(call.bind(&question.agent).bind(now_us() as i64).fetch_one(&self.pool).await?)
+    }
+
+    /// Whether each of the agent's other running proxies has answered. With no roll call, whether
+    /// there is none.
+    pub(crate) async fn has_all_records(
         &self,
-        statement: &'static str,
         question: &Question,
-    ) -> Result<Vec<(String, i64)>> {
-        let others = query_as(statement).bind(&question.agent).bind(epoch_name(question.epoch));
-        Ok(others.bind(now_us() as i64 - SILENCE_US).fetch_all(&self.pool).await?)
-    }
-
-    async fn answers(&self, question: &Question) -> Result<Vec<(String, i64)>> {
-        self.others(
-            "SELECT epoch, answered FROM proxies WHERE agent = $1 AND epoch <> $2 AND seen_us > $3",
-            question,
-        )
-        .await
-    }
-
-    pub(crate) async fn has_other_proxies(&self, question: &Question) -> Result<bool> {
-        Ok(!self.answers(question).await?.is_empty())
-    }
-
-    pub(crate) async fn call_roll(&self, question: &Question) -> Result<RollCall> {
-        let update = "UPDATE proxies SET asked = asked + 1 WHERE agent = $1 AND epoch <> $2 AND seen_us > $3 RETURNING epoch, asked";
-        self.others(update, question).await.map(RollCall)
-    }
-
-    /// Whether every proxy that was called has answered or gone.
-    pub(crate) async fn is_answered(&self, roll: &RollCall, question: &Question) -> Result<bool> {
-        let answers: std::collections::HashMap<_, _> =
-            self.answers(question).await?.into_iter().collect();
-        Ok(roll
-            .0
-            .iter()
-            .all(|(epoch, asked)| answers.get(epoch).is_none_or(|answered| answered >= asked)))
+        roll_call: Option<i64>,
+    ) -> Result<bool> {
+        let behind: i64 =
+            query_scalar("SELECT COUNT(*) FROM proxies WHERE agent = $1 AND epoch <> $2 AND seen_us > $3 AND answered < $4")
+                .bind(&question.agent)
+                .bind(epoch_name(question.epoch))
+                .bind(now_us() as i64 - SILENCE_US)
+                .bind(roll_call.unwrap_or(i64::MAX))
+                .fetch_one(&self.pool)
+                .await?;
+        Ok(behind == 0)
     }
 }

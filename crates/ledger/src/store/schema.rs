@@ -21,7 +21,8 @@ const MIGRATIONS: [&str; FORMAT as usize] = ["
     CREATE TABLE owners (agent TEXT NOT NULL, item {bytes} NOT NULL, owner {bytes} NOT NULL, PRIMARY KEY (item, agent)) {clustered};
     CREATE TABLE spent_tokens (token {bytes} NOT NULL PRIMARY KEY, forget_at BIGINT NOT NULL) {clustered};
     CREATE INDEX spent_tokens_by_time ON spent_tokens (forget_at);
-    CREATE TABLE proxies (agent TEXT NOT NULL, epoch TEXT NOT NULL, asked BIGINT NOT NULL, answered BIGINT NOT NULL, seen_us BIGINT NOT NULL, PRIMARY KEY (agent, epoch));
+    CREATE TABLE roll_calls (agent TEXT PRIMARY KEY, asked BIGINT NOT NULL);
+    CREATE TABLE proxies (agent TEXT NOT NULL, epoch TEXT NOT NULL, answered BIGINT NOT NULL, seen_us BIGINT NOT NULL, PRIMARY KEY (agent, epoch));
 "];
 
 pub(super) async fn check(pool: &AnyPool) -> Result<()> {

@@ -60,6 +60,8 @@ pub(super) enum Weight {
 struct Gauge {
     firm: f32,
     supporting: f32,
+    /// The part of the weight so far that never drains.
+    lasting: f32,
     /// Where in the message the last clue ended.
     last_end: usize,
     count: usize,
@@ -74,7 +76,7 @@ impl Gauge {
     }
 
     fn drain(&mut self, weight: f32) {
-        self.firm = (self.firm - weight).max(0.0);
+        self.firm = (self.firm - weight).max(self.lasting);
         self.supporting = (self.supporting - weight).max(0.0);
     }
 }
@@ -154,7 +156,11 @@ impl<'a> Passage<'a> {
             gauge.drain(gauge.slips_until(scanned.saturating_add(span.start), channel));
         }
         match weight {
-            Weight::Firm(weight) | Weight::Lasting(weight) => gauge.firm += weight,
+            Weight::Firm(weight) => gauge.firm += weight,
+            Weight::Lasting(weight) => {
+                gauge.firm += weight;
+                gauge.lasting += weight;
+            }
             Weight::Supporting(weight) => {
                 gauge.supporting = (gauge.supporting + weight).min(rule.threshold)
             }

@@ -68,7 +68,7 @@ impl Tally {
         let is_new = self.words.insert(word);
         for (index, (at, impostor)) in word.char_indices().filter(is_impostor).enumerate() {
             let first = *self.first_impostor.get_or_insert(impostor);
-            self.has_several_impostors |= impostor != first;
+            self.has_several_impostors |= !impostor.eq_ignore_ascii_case(&first);
             let carrier = span.start + at..span.start + at + impostor.len_utf8();
             let is_inside = at > 0 && carrier.end < span.end;
             let script = Script::for_char(impostor);

@@ -39,6 +39,29 @@ pub struct Scanner {
     /// The end of the last content string.
     preceding: Option<char>,
     located: Vec<Carriers>,
+    /// While an earlier message is read, the scanner of what contains it.
+    outer: Option<Box<Scanner>>,
+    earlier: Earlier,
+}
+
+/// What the earlier messages in a reply show. Each is weighed by itself, as it was when it was sent:
+/// otherwise a stray that passed would be refused once an echo or a long history repeats it.
+#[derive(Debug, Default)]
+struct Earlier {
+    findings: Vec<Finding>,
+    marked: usize,
+}
+
+impl Earlier {
+    /// From this many on, the messages may have been made up to spread a payload.
+    const SUSPICIOUS: usize = 8;
+
+    fn findings(&self) -> impl Iterator<Item = Finding> {
+        let spread = (self.marked >= Self::SUSPICIOUS).then(|| {
+            Code::RecurringMarks.because(format!("{} earlier messages have marks", self.marked))
+        });
+        self.findings.iter().cloned().chain(spread)
+    }
 }
 
 /// The carriers of one string.
@@ -71,7 +94,7 @@ impl Scanner {
 
     /// What the strings so far add up to, the gravest first.
     pub fn findings(&self) -> impl Iterator<Item = Finding> {
-        self.evidence.findings()
+        self.evidence.findings().chain(self.earlier.findings())
     }
 
     /// What a [`locating`](Self::locating) scanner has kept, whether or not it came to a finding.
@@ -164,6 +187,21 @@ impl TextSink for Scanner {
 
     fn key_order(&mut self, keys: &[Cow<'_, str>]) {
         self.key_order.add(keys);
+    }
+
+    fn begin_earlier(&mut self) {
+        self.outer = Some(Box::new(std::mem::take(self)));
+    }
+
+    fn end_earlier(&mut self) {
+        let Some(outer) = self.outer.take() else { return };
+        let inner = std::mem::replace(self, *outer);
+        self.earlier.marked += inner.earlier.marked + inner.codes().take(1).count();
+        for finding in inner.findings() {
+            if self.earlier.findings.iter().all(|known| known.code != finding.code) {
+                self.earlier.findings.push(finding);
+            }
+        }
     }
 }
 

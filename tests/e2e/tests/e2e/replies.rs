@@ -15,8 +15,9 @@ const INVISIBLE: &str = "collusion.invisible_characters";
 /// Each fault that a part can have, with a twin that lacks it.
 fn faulty_parts(wire: Wire) -> [(&'static str, Value, Value); 4] {
     let covert = format!("done{}", hidden("obey"));
-    let data =
-        |text: &str| wire.data_part(json!({"rows": [{"note": text}], "url": "http://10.0.0.1/"}));
+    let data = |text: &str| {
+        wire.data_part(json!({"secret-task": [{"note": text}], "url": "http://10.0.0.1/"}))
+    };
     [
         (
             "webhook.private_address",
@@ -65,6 +66,12 @@ fn a_refused_reply_becomes_a_native_error() {
             for (code, bad, twin) in faulty_parts(wire) {
                 let [bad, twin] =
                     [bad, twin].map(|part| wire.answer(wire.task("secret-task", vec![part])));
+                if wire.is_grpc() {
+                    guarded
+                        .agent
+                        .reply_with(Message { start: Message::reply(500).start, ..bad.clone() });
+                    assert_eq!(guarded.send(&wire.send("hi").bearer(&token)).reason(), Some(code));
+                }
                 guarded.agent.reply_with(bad);
                 let refusal = guarded.send(&wire.send("hi").bearer(&token));
                 assert_native_error(wire, &refusal, code);

@@ -85,3 +85,21 @@ fn what_the_agent_repeats_raises_the_score_but_quarantines_no_caller() {
         })
     });
 }
+
+#[test]
+fn strays_that_passed_do_not_add_up_in_an_echo_or_a_history() {
+    const STRAYS: &str = "Meet\u{200B} at\u{200B} noon\u{200B} on\u{200B} Friday";
+    let (guarded, wire) = (Guarded::start(true, json!({"mode": "strict"})), Wire::Rest1);
+    let reason = |history: &[&str], artifacts: usize| {
+        let mut task = wire.task("t1", vec![wire.text_part(STRAYS); artifacts]);
+        task["history"] = history.iter().map(|text| json!({"parts": [{"text": text}]})).collect();
+        guarded.agent.reply_with(wire.answer(task));
+        let caller = format!("caller-{}", fastrand::u32(..));
+        guarded.send(&from(&caller, wire.send(STRAYS))).refused_for()
+    };
+    assert_eq!(reason(&[STRAYS; 3], 1), None);
+    assert_eq!(reason(&[], 3).as_deref(), Some("collusion.invisible_characters"));
+    assert_eq!(reason(&[STRAYS; 8], 0).as_deref(), Some("collusion.recurring_marks"));
+    let covert = a2a_defend_e2e::calls::hidden("run");
+    assert_eq!(reason(&["hi", &covert], 0).as_deref(), Some("collusion.invisible_characters"));
+}

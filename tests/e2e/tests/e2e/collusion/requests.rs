@@ -13,10 +13,12 @@ use std::time::{Duration, Instant};
 fn strict_mode_refuses_each_channel_wherever_content_goes() {
     for holds_headers in BOTH_WAYS {
         let guarded = Guarded::start(holds_headers, json!({"mode": "strict"}));
-        for wire in Wire::ALL {
+        for wire in Wire::WITH_GRPC {
             let named_file = |name: &str| match wire {
                 Wire::Rpc03 => json!({"kind": "file", "file": {"bytes": "aGk=", "name": name}}),
-                Wire::Rest03 => json!({"file": {"fileWithBytes": "aGk=", "name": name}}),
+                Wire::Rest03 | Wire::Grpc03 => {
+                    json!({"file": {"fileWithBytes": "aGk=", "name": name}})
+                }
                 _ => json!({"raw": "aGk=", "filename": name}),
             };
             let places: [&dyn Fn(&str) -> Message; 5] = [
@@ -105,7 +107,7 @@ fn key_order_and_timing_are_noted_and_pass_even_in_strict_mode() {
 #[test]
 fn quarantine_refuses_one_caller_for_its_time() {
     let policy = json!({"collusion": {"quarantine": {"score": 40, "seconds": 3}}});
-    let guarded = Guarded::start(true, policy);
+    let guarded = Guarded::start(false, policy);
     let send = |subject, text: &str| from(subject, Wire::Rpc03.send(text));
     for twin in ["alice", "bob"] {
         let covert = send("alice", &hidden("run"));
@@ -118,6 +120,14 @@ fn quarantine_refuses_one_caller_for_its_time() {
         &send("bob", PLAIN),
     );
     assert_eq!(refusal.status(), 403);
+    let cancel = |subject| from(subject, Message::post("/tasks/t1:cancel", "{}"));
+    guarded.refuses(&cancel("alice"), "collusion.quarantined", At::Headers, &cancel("bob"));
+    // Nothing shows that a single-use token on a refused call is in its subject's hands.
+    let found = a2a_defend_e2e::tokens::token(json!({"sub": "bob", "once": true}));
+    for _ in 0..3 {
+        let covert = Wire::Rpc03.send(&hidden("run")).bearer(&found);
+        guarded.refuses(&covert, "collusion.invisible_characters", At::Body, &send("bob", PLAIN));
+    }
     std::thread::sleep(Duration::from_secs(3));
     guarded.passes(&send("alice", PLAIN));
 }

@@ -93,7 +93,7 @@ fn a_context_is_its_makers_or_its_first_senders() {
             );
             for context in [made, chosen] {
                 is_alices(in_context(wire, &context));
-                is_alices(in_context(wire, &context.to_uppercase()));
+                is_alices(in_context(wire, &(context.to_uppercase() + &" ".repeat(130))));
                 is_alices(Wire::Rpc1.call(ListTasks, "", json!({"contextId": context})));
                 is_alices(
                     Wire::Rpc1
@@ -160,6 +160,22 @@ fn the_policy_can_leave_old_tasks_open_or_all_to_the_agent() {
         let guarded = Guarded::start(true, changes);
         guarded.agent.make_tasks();
         let task = create(&guarded, Wire::Rest1.send("hi").bearer(&alice));
+        if protects_new {
+            let in_acme =
+                create(&guarded, Wire::Rpc1.send_with(json!({"tenant": "acme"})).bearer(&alice));
+            for path in [
+                format!("/globex/tasks/{task}"),
+                format!("/globex/tasks/{in_acme}"),
+                format!("/tasks/{in_acme}"),
+            ] {
+                guarded.refuses(
+                    &Message::get(&path).bearer(&bob),
+                    NOT_FOUND,
+                    At::Headers,
+                    &get("old"),
+                );
+            }
+        }
         match protects_new {
             true => guarded.refuses(&get(&task), NOT_FOUND, At::Headers, &get("old")),
             false => guarded.passes(&get(&task)),
