@@ -6,6 +6,7 @@ use crate::checks::card::CardCache;
 use crate::checks::token::TokenCache;
 use crate::exchange::Exchange;
 use crate::{Host, Policy, Verdict};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// Inspects exchanges under one policy. A new policy takes a new guard, so nothing that was cached
 /// under the old one outlives it.
@@ -14,6 +15,7 @@ pub struct Guard {
     pub(crate) tokens: TokenCache,
     pub(crate) jwts: JwtCache,
     pub(crate) cards: CardCache,
+    pub(crate) is_announced: AtomicBool,
 }
 
 impl Guard {
@@ -21,7 +23,13 @@ impl Guard {
     pub fn new(policy: Policy) -> Self {
         const MIB: usize = 1 << 20;
         let (tokens, jwts) = (TokenCache::new(24 * MIB), JwtCache::new(24 * MIB));
-        Self { policy, tokens, jwts, cards: CardCache::new(8 * MIB) }
+        Self { policy, tokens, jwts, cards: CardCache::new(8 * MIB), is_announced: false.into() }
+    }
+
+    /// Says that the ledger has had time to hear of this proxy from its batches. Until then a send
+    /// tells it first, or it would not wait for the task when another proxy asks.
+    pub fn set_announced(&self) {
+        self.is_announced.store(true, Ordering::Relaxed);
     }
 
     /// The policy in force.

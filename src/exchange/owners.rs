@@ -10,6 +10,7 @@ use crate::checks::ownership::{
 };
 use crate::{Code, Decision, Finding, Guard, Host, Verdict};
 use std::borrow::Cow;
+use std::sync::atomic::Ordering;
 
 /// With three keys for each, they fit one question.
 const MAX_REFERENCES: usize = 3000;
@@ -20,6 +21,10 @@ impl Exchange {
         guard.policy.ownership != Ownership::Delegated
             && self.principal.is_some()
             && !self.is_offline
+    }
+
+    fn is_send(&self) -> bool {
+        matches!(self.call.operation, Some(Operation::Send | Operation::Stream))
     }
 
     pub(super) fn empty_question(&self, guard: &Guard) -> Question {
@@ -36,6 +41,7 @@ impl Exchange {
             },
             context: None,
             token: None,
+            announces: false,
             is_advisory: self.administers_tasks()
                 || guard.policy.modes.decide(Code::TaskNotFound) != Decision::Deny,
         }
@@ -114,6 +120,9 @@ impl Exchange {
         {
             question.get_or_insert_with(|| self.empty_question(guard)).token = Some(token);
         }
+        if self.is_send() && self.has_owner(guard) && !guard.is_announced.load(Ordering::Relaxed) {
+            question.get_or_insert_with(|| self.empty_question(guard)).announces = true;
+        }
         let mut question = question?;
         question.narrow(host);
         let objections = question.take_known_foreign(host);
@@ -130,6 +139,9 @@ impl Exchange {
         answer: Option<&[u8]>,
         verdict: &mut Verdict,
     ) {
+        if question.announces {
+            guard.set_announced();
+        }
         let Some(answer) = answer.and_then(|body| question.read_answer(body, host)) else {
             let names_ids = !question.tasks.is_empty() || question.context.is_some();
             let no_ledger = || Code::TokenUnconfirmed.because("the ledger did not answer");
@@ -164,7 +176,7 @@ impl Exchange {
         guard: &Guard,
         reply: Reply<'_>,
     ) -> Vec<Cow<'static, str>> {
-        let is_send = matches!(self.call.operation, Some(Operation::Send | Operation::Stream));
+        let is_send = self.is_send();
         let mut creates = Vec::new();
         // No request could name a longer id, and a stream would keep it.
         let is_new = |known: &Option<String>, id: &String| {

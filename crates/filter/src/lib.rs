@@ -77,6 +77,9 @@ impl RootContext for Root {
     fn on_tick(&mut self) {
         if let Some(plugin) = &self.plugin {
             self.shipping.on_tick(plugin.guard.policy());
+            if plugin.timers.now() > Duration::from_secs(2) {
+                plugin.guard.set_announced();
+            }
             plugin.timers.on_tick();
         }
     }

@@ -4,6 +4,7 @@
 //! until it turns up, or until every other proxy has shipped what it had.
 
 use crate::Store;
+use a2a_defend::chain::Presence;
 use a2a_defend::checks::ownership::{Answer, Key, Question};
 use anyhow::Result;
 use std::collections::HashMap;
@@ -31,6 +32,10 @@ impl Authority {
     /// The owners, once more records could not change the outcome. `None` if that takes too long.
     pub async fn owners(&self, store: &Store, question: &Question) -> Result<Option<Answer>> {
         let (asked, mut roll_call, mut place) = (Instant::now(), None, None);
+        if question.announces {
+            let agents = vec![question.agent.clone()];
+            store.note_presence(&Presence { agents, epoch: question.epoch, answers: 0 }).await?;
+        }
         let mut pause = Duration::from_millis(4);
         loop {
             // Known before the look-up, so that no record can arrive between the two.

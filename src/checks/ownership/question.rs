@@ -26,6 +26,9 @@ pub struct Question {
     pub token: Option<Spend>,
     /// The call goes on whoever the owners are.
     pub is_advisory: bool,
+    /// The proxy has just started, and is to count as running from now on.
+    #[serde(default)]
+    pub announces: bool,
 }
 
 /// What is asked of tasks.
@@ -178,7 +181,7 @@ impl Question {
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.tasks.is_empty() && self.context.is_none() && self.token.is_none()
+        self.tasks.is_empty() && self.context.is_none() && self.token.is_none() && !self.announces
     }
 
     /// Reads the ledger's answer, and keeps its owners in the table.

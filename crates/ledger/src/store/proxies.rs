@@ -36,9 +36,9 @@ impl Store {
                     .await?;
             }
             // An answer to another agent's later call must not count for this one's next.
-            let answers = answers.min(asked).max(answered);
+            let answers = answers.min(asked);
             if answers > answered || (now - seen_us).abs() > REFRESH_US {
-                query("INSERT INTO proxies VALUES ($1, $2, $3, $4) ON CONFLICT (agent, epoch) DO UPDATE SET answered = $3, seen_us = $4")
+                query("INSERT INTO proxies VALUES ($1, $2, $3, $4) ON CONFLICT (agent, epoch) DO UPDATE SET answered = CASE WHEN proxies.answered < $3 THEN $3 ELSE proxies.answered END, seen_us = $4")
                     .bind(agent)
                     .bind(&epoch)
                     .bind(answers)

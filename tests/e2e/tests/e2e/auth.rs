@@ -157,7 +157,7 @@ fn a_claim_that_envoy_verified_identifies_the_caller() {
         for (code, bad) in [
             ("auth.missing_credentials", with_token_for("alice")),
             ("auth.missing_credentials", call(json!({"iss": "https://other.example.com"}))),
-            ("auth.missing_credentials", call(json!({"sub": null}))),
+            ("auth.invalid_jwt", call(json!({"sub": null}))),
             ("token.subject_mismatch", call(json!({"sub": "bob"}))),
         ] {
             guarded.refuses(&bad, code, At::Headers, &good);
