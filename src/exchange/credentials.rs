@@ -3,7 +3,7 @@
 use super::{Exchange, HeaderEdit};
 use crate::a2a::{CALLER, CALLER_ISSUER, Head, Header, bearer, is_reserved_header};
 use crate::checks::auth::{Identity, Principal};
-use crate::checks::token::{VerifiedToken, is_capability};
+use crate::checks::token::{Grant, VerifiedToken, is_capability};
 use crate::{Code, Finding, Guard, Host, Verdict};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use std::sync::Arc;
@@ -41,8 +41,11 @@ impl Exchange {
         };
         match (policy.callers.identify(other_bearer, &guard.jwts, host, now), &token) {
             (Identity::Verified(principal), _) => {
-                if let Some(Ok(token)) = &token {
-                    verdict.check(token.check_holder(&principal));
+                match &token {
+                    Some(Ok(token)) => drop(verdict.check(token.check_holder(&principal))),
+                    // A token that is sent is judged alone: it may be meant to narrow the call.
+                    Some(Err(_)) => {}
+                    None => self.granted = Grant::all_for(&principal, &policy.grants),
                 }
                 self.principal = Some(principal);
             }
@@ -56,6 +59,9 @@ impl Exchange {
             }
             (Identity::Absent(why), _) => verdict.add(why.unwrap_or_else(anonymous)),
         }
+        if self.granted.is_some() {
+            return;
+        }
         let token = token.unwrap_or_else(|| {
             Err(Code::TokenMissing.because("the request has no capability token"))
         });
@@ -67,12 +73,15 @@ impl Exchange {
     pub(super) fn check_grant(&self, guard: &Guard, verdict: &mut Verdict) {
         if let Some(token) = &self.token {
             verdict.check(token.check_grant(&guard.policy.agent, &self.call));
+        } else if let Some(actions) = self.granted {
+            verdict.check(actions.check(&self.call));
         }
     }
 
     /// Whether the caller may reach the tasks of others.
     pub(super) fn administers_tasks(&self) -> bool {
-        self.token.as_ref().is_some_and(|token| token.actions.administer_tasks())
+        let actions = self.token.as_ref().map(|token| token.actions).or(self.granted);
+        actions.is_some_and(|actions| actions.administer_tasks())
     }
 
     /// Takes our credentials out of the request, and puts the verified caller in.

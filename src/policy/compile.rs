@@ -14,37 +14,35 @@ use std::fmt::Display;
 use std::net::IpAddr;
 use std::ops::RangeInclusive;
 
-pub(super) fn policy(document: Document, errors: &mut PolicyErrors) -> Policy {
-    let Document { webhooks, files, cards, .. } = &document;
-    let agent = document.agent.clone().unwrap_or_else(|| "server".to_owned());
-    if agent.is_empty()
-        || agent.len() > 253
-        || !agent.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b))
-    {
-        errors.add("agent", "expected a name of letters, digits, '-', '_' and '.'");
-    }
+pub(super) const AGENT_SOURCES: &[&str] = &["workload"];
+pub(super) const DIRECTIONS: &[&str] = &["inbound", "outbound", "both"];
+pub(super) const WHEN_FULL: &[&str] = &["refuse", "drop"];
+
+pub(super) fn policy(document: &Document, agent: &str, errors: &mut PolicyErrors) -> Policy {
+    let Document { webhooks, files, cards, .. } = document;
     let egress = egress::compile(&document.egress, errors);
     let direction = document
         .direction
         .as_ref()
-        .and_then(|text| errors.check("direction", one_of(&["inbound", "outbound"], text)));
+        .and_then(|text| errors.check("direction", one_of(DIRECTIONS, text)));
     let is_outbound = direction == Some("outbound");
     if is_outbound && cards.remote.is_empty() {
         errors.add("cards.remote", "an outbound policy needs at least one agent with a public key");
-    } else if !is_outbound && document.tokens.issuers.is_empty() {
+    } else if !is_outbound && document.tokens.issuers.is_empty() && document.grants.is_empty() {
         errors.add(
             "tokens.issuers",
             "needs at least one issuer with a public key; there is no unverified mode",
         );
     }
     let callers = identity::callers(document.callers.as_ref(), errors);
-    let modes = modes(&document, errors);
+    let modes = modes(document, errors);
     Policy {
-        agent,
+        agent: agent.to_owned(),
         modes,
         ledger: document.ledger.as_ref().map(|written| ledger(written, modes, errors)),
         endpoints: endpoints(&document.endpoints, errors),
         tokens: identity::tokens(&document.tokens, &callers, errors),
+        grants: super::grants::compile(&document.grants, agent, &callers, errors),
         callers,
         webhooks: Destinations {
             reserved: egress.privileged_hosts(),
@@ -58,12 +56,13 @@ pub(super) fn policy(document: Document, errors: &mut PolicyErrors) -> Policy {
             .and_then(|text| errors.check("tasks.ownership", one_of(Ownership::ALL, text)))
             .unwrap_or(Ownership::Enforce),
         is_outbound,
+        has_both_directions: direction == Some("both"),
         limits: limits(&document.limits, errors),
         holds_headers: document.envoy.holds_headers,
     }
 }
 
-fn one_of<T: Copy + Display>(choices: &[T], text: &str) -> Result<T, String> {
+pub(super) fn one_of<T: Copy + Display>(choices: &[T], text: &str) -> Result<T, String> {
     let names: Vec<String> = choices.iter().map(T::to_string).collect();
     let chosen = choices.iter().zip(&names).find(|(_, name)| name.eq_ignore_ascii_case(text));
     chosen.map(|(&choice, _)| choice).ok_or_else(|| format!("expected one of {}", names.join(", ")))
@@ -169,7 +168,7 @@ fn ledger(written: &document::Ledger, modes: Modes, errors: &mut PolicyErrors) -
     let when_full = written
         .when_full
         .as_ref()
-        .and_then(|text| errors.check("ledger.when_full", one_of(&["refuse", "drop"], text)));
+        .and_then(|text| errors.check("ledger.when_full", one_of(WHEN_FULL, text)));
     let rate = within(
         "ledger.anonymous_per_second",
         written.anonymous_per_second.unwrap_or(5),

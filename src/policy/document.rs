@@ -1,10 +1,11 @@
 //! The policy as it is written. `docs/policy.md` describes each key.
 
 use super::PolicyErrors;
+use super::schema::{self, Described};
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use serde_path_to_error::Segment;
 use std::collections::BTreeMap;
 use std::fmt;
@@ -15,6 +16,12 @@ macro_rules! sections {
         #[derive(Debug, Default, Deserialize)]
         #[serde(default, deny_unknown_fields, remote = "Self")]
         pub(super) struct $name { $(pub $field: $type,)* }
+
+        impl Described for $name {
+            fn schema() -> Value {
+                schema::section(json!({$(stringify!($field): <$type>::schema(),)*}))
+            }
+        }
 
         // The derived code would also fill the fields from a list, by position.
         impl<'de> Deserialize<'de> for $name {
@@ -40,12 +47,15 @@ macro_rules! sections {
 sections! {
     Document {
         agent: Option<String>,
+        agent_from: Option<String>,
+        agents: BTreeMap<String, Map<String, Value>>,
         direction: Option<String>,
         mode: Option<String>,
         phases: BTreeMap<String, String>,
         endpoints: Endpoints,
         callers: Option<Callers>,
         tokens: Tokens,
+        grants: Vec<Grant>,
         webhooks: Webhooks,
         files: Files,
         cards: Cards,
@@ -98,6 +108,11 @@ sections! {
         ids: Vec<String>,
         subjects: Vec<String>,
         keys: Vec<String>,
+    }
+    Grant {
+        callers: Vec<String>,
+        agents: Vec<String>,
+        actions: Vec<String>,
     }
     Webhooks {
         allow_hosts: Vec<String>,
@@ -157,7 +172,6 @@ sections! {
 /// Serde stops at the first error, so each offending value is taken out and the rest read again.
 pub(super) fn read(mut value: Value, errors: &mut PolicyErrors) -> Document {
     const MAX_ROUNDS: usize = 500;
-    fill_blanks(&mut value);
     for _ in 0..MAX_ROUNDS {
         let error = match serde_path_to_error::deserialize(&value) {
             Ok(document) => return document,
@@ -182,7 +196,7 @@ pub(super) fn read(mut value: Value, errors: &mut PolicyErrors) -> Document {
 
 /// A YAML key with nothing after it is null, and counts as unset. Where being unset would relax a
 /// rule that the author began to write, it counts as empty instead, which is an error or admits nothing.
-fn fill_blanks(value: &mut Value) {
+pub fn fill_blanks(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(fill_blanks),
         Value::Object(members) => members.retain(|key, member| {

@@ -28,7 +28,7 @@ fn name(path: &str, name: &str, errors: &mut PolicyErrors) -> String {
     name.to_owned()
 }
 
-fn patterns(path: &str, written: &[String], errors: &mut PolicyErrors) -> Vec<String> {
+pub(super) fn patterns(path: &str, written: &[String], errors: &mut PolicyErrors) -> Vec<String> {
     errors.each(path, written, |pattern| {
         match pattern.strip_suffix('*').unwrap_or(pattern).contains('*') {
             true => Err("a * may only come last"),

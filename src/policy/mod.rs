@@ -1,26 +1,33 @@
 //! The policy: one JSON document, checked whole before any of it is used.
 
+mod agents;
 mod cards;
 mod collusion;
 mod compile;
 mod document;
 mod egress;
 mod errors;
+mod grants;
 mod identity;
+mod schema;
 
+pub use agents::Workload;
+pub use document::fill_blanks;
 pub use egress::Egress;
 pub use errors::{PolicyError, PolicyErrors};
+pub use schema::json_schema;
 
 use crate::a2a::Endpoints;
 use crate::checks::auth::Callers;
 use crate::checks::card::CardRules;
 use crate::checks::collusion::CollusionRules;
 use crate::checks::ownership::Ownership;
-use crate::checks::token::TokenRules;
+use crate::checks::token::{Grant, TokenRules};
 use crate::checks::webhook::FileRules;
 use crate::json;
 use crate::net::Destinations;
 use crate::verdict::Modes;
+use agents::Overrides;
 use serde_json::Value;
 
 /// The default of `endpoints.jsonrpc`.
@@ -32,7 +39,7 @@ pub const REST_PREFIXES: &[&str] = &["/"];
 /// The default of `ledger.cluster`.
 pub const LEDGER_CLUSTER: &str = "a2a_defend_ledger";
 
-/// A valid policy. It always has a key to verify with: there is no unverified mode.
+/// A valid policy. It always has a key or a mesh identity to verify: there is no unverified mode.
 #[derive(Clone, Debug)]
 pub struct Policy {
     /// The `AGENT` of `a2a://AGENT/…`.
@@ -62,6 +69,8 @@ pub struct Policy {
     pub(crate) endpoints: Endpoints,
     pub(crate) callers: Callers,
     pub(crate) tokens: TokenRules,
+    pub(crate) grants: Vec<Grant>,
+    has_both_directions: bool,
 }
 
 /// Bounds on what is read.
@@ -77,22 +86,79 @@ pub struct Limits {
     pub max_card_bytes: usize,
 }
 
+impl Limits {
+    /// How much a proxy must be able to hold. It is above every limit, so that the filter refuses
+    /// with a reason before the proxy does.
+    pub fn buffer_bytes(&self) -> usize {
+        self.max_body_bytes.max(self.max_reply_bytes).max(self.max_card_bytes) + (1 << 20)
+    }
+}
+
 impl Policy {
     /// Loads a policy, or gives every error in it.
     pub fn from_json(json: &[u8]) -> Result<Self, PolicyErrors> {
-        match json::parse(json) {
-            Ok(document) => Self::from_value(document),
-            Err(error) => {
-                Err(PolicyErrors(vec![PolicyError::new("", format!("not JSON: {error}"))]))
-            }
-        }
+        Self::for_workload(json, None)
+    }
+
+    /// Like [`Policy::from_json`], in a proxy that may know which workload it belongs to.
+    pub fn for_workload(json: &[u8], workload: Option<&Workload>) -> Result<Self, PolicyErrors> {
+        let document = json::parse(json).map_err(|error| {
+            PolicyErrors(vec![PolicyError::new("", format!("not JSON: {error}"))])
+        })?;
+        Ok(Fleet::load(document, workload)?.own)
     }
 
     /// Like [`Policy::from_json`], for a document that is already parsed.
     pub fn from_value(document: Value) -> Result<Self, PolicyErrors> {
+        Ok(Fleet::load(document, None)?.own)
+    }
+
+    /// With `direction: both`, the policy for the proxy's outbound listeners.
+    pub fn outbound_side(&self) -> Option<Self> {
+        self.has_both_directions.then(|| Self { is_outbound: true, ..self.clone() })
+    }
+}
+
+/// All that one document says, for every agent that shares it.
+#[derive(Clone, Debug)]
+pub struct Fleet {
+    /// The policy of the agent that loaded the document.
+    pub own: Policy,
+    /// The policy without overrides, and then with those of each entry of `agents`.
+    pub variants: Vec<Policy>,
+}
+
+impl Fleet {
+    /// Checks every override, so that a document is valid for all agents or for none.
+    pub fn load(mut base: Value, workload: Option<&Workload>) -> Result<Self, PolicyErrors> {
+        fill_blanks(&mut base);
         let mut errors = PolicyErrors::default();
-        let document = document::read(document, &mut errors);
-        let policy = compile::policy(document, &mut errors);
-        if errors.0.is_empty() { Ok(policy) } else { Err(errors) }
+        let written = document::read(base.clone(), &mut errors);
+        let agent = agents::name(&written, workload, &mut errors);
+        let overrides = Overrides::read(&written, &mut errors);
+        let mut variants = vec![compile::policy(&written, &agent, &mut errors)];
+        if let Some(members) = base.as_object_mut() {
+            members.remove("agents");
+        }
+        let overridden = |name: &str| {
+            let mut errors = PolicyErrors::default();
+            let written = document::read(overrides.apply(&base, name), &mut errors);
+            (compile::policy(&written, &agent, &mut errors), errors)
+        };
+        for pattern in overrides.patterns() {
+            let (variant, faults) = overridden(pattern);
+            for fault in faults.0 {
+                // What is wrong in the base is wrong for every agent, and is reported once.
+                if !errors.0.contains(&fault) {
+                    errors.add(&format!("agents.{pattern}.{}", fault.path), fault.message);
+                }
+            }
+            variants.push(variant);
+        }
+        if !errors.0.is_empty() {
+            return Err(errors);
+        }
+        let (own, errors) = overridden(&agent);
+        if errors.0.is_empty() { Ok(Self { own, variants }) } else { Err(errors) }
     }
 }

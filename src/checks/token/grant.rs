@@ -1,6 +1,7 @@
-//! What a token grants: a set of actions on a pattern of resources.
+//! What a token grants, a set of actions on a pattern of resources, and what the policy grants.
 
 use crate::a2a::{Call, Operation};
+use crate::checks::auth::{Principal, matches_name};
 use crate::{Code, Finding};
 use percent_encoding::percent_decode_str;
 use std::str::FromStr;
@@ -44,11 +45,11 @@ impl Actions {
         self.0 & Self::ADMIN_TASKS.0 != 0
     }
 
-    pub(super) fn names() -> String {
+    pub(crate) fn names() -> String {
         Self::NAMES.iter().map(|&(name, _)| name).collect::<Vec<_>>().join(", ")
     }
 
-    pub(super) fn check(self, call: &Call) -> Result<(), Finding> {
+    pub(crate) fn check(self, call: &Call) -> Result<(), Finding> {
         use Operation::*;
         let needed = match call.operation {
             Some(Send | Stream) if call.has_webhook() => Self(Self::SEND.0 | Self::PUSH_SET.0),
@@ -73,6 +74,25 @@ impl Actions {
 impl FromIterator<Self> for Actions {
     fn from_iter<I: IntoIterator<Item = Self>>(sets: I) -> Self {
         Self(sets.into_iter().fold(0, |all, set| all | set.0))
+    }
+}
+
+/// Actions that the policy gives to mesh identities, with no token.
+#[derive(Clone, Debug)]
+pub(crate) struct Grant {
+    pub callers: Vec<String>,
+    pub actions: Actions,
+}
+
+impl Grant {
+    /// All that `grants` give to a caller, or `None` if they do not name it.
+    pub fn all_for(caller: &Principal, grants: &[Self]) -> Option<Actions> {
+        // A JWT's subject can look like a SPIFFE id, but only mTLS vouches under this name.
+        let by_mtls = caller.issuer.starts_with("spiffe://");
+        let names = |grant: &&Self| {
+            by_mtls && grant.callers.iter().any(|pattern| matches_name(pattern, &caller.subject))
+        };
+        grants.iter().filter(names).map(|grant| grant.actions).reduce(|a, b| Actions(a.0 | b.0))
     }
 }
 

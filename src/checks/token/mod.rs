@@ -3,6 +3,7 @@
 mod grant;
 mod single_use;
 
+pub(crate) use grant::Grant;
 pub use grant::{Actions, Resource};
 pub(crate) use single_use::{SingleUseTable, already_used};
 
