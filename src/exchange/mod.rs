@@ -39,6 +39,8 @@ pub struct Exchange {
     call: Call,
     principal: Option<Arc<Principal>>,
     token: Option<Arc<VerifiedToken>>,
+    /// What the policy's `grants` give to a caller that sent no token.
+    granted: Option<crate::checks::token::Actions>,
     /// Set from the request's headers until its verdict.
     pending: Option<request::Pending>,
     token_is_spent: bool,

@@ -33,7 +33,9 @@ impl Host for Envoy {
     }
 
     fn peer_identity(&self) -> Option<String> {
+        // In ambient mode TLS ends on another listener, from which Istio hands the peer on.
         text_property(vec!["connection", "uri_san_peer_certificate"])
+            .or_else(|| text_property(vec!["filter_state", "io.istio.peer_principal"]))
     }
 
     fn peer_was_validated(&self) -> bool {
@@ -70,6 +72,19 @@ impl Host for Envoy {
 
 fn text_property(path: Vec<&str>) -> Option<String> {
     String::from_utf8(hostcalls::get_property(path).ok()??).ok().filter(|text| !text.is_empty())
+}
+
+/// The workload of an Istio proxy. Istiod checks both values against the proxy's certificate.
+pub fn workload() -> Option<a2a_defend::policy::Workload> {
+    let metadata = |key| text_property(vec!["xds", "node", "metadata", key]);
+    let (namespace, service_account) = (metadata("NAMESPACE")?, metadata("SERVICE_ACCOUNT")?);
+    Some(a2a_defend::policy::Workload { namespace, service_account })
+}
+
+/// Whether the current stream's listener has `traffic_direction: OUTBOUND`.
+pub fn is_outbound_listener() -> bool {
+    let direction = hostcalls::get_property(vec!["xds", "listener_direction"]);
+    matches!(direction, Ok(Some(bytes)) if bytes == 2_i64.to_le_bytes())
 }
 
 pub fn plugin_configuration() -> Vec<u8> {

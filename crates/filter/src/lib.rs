@@ -34,6 +34,8 @@ struct Plugin {
 #[derive(Default)]
 struct Root {
     plugin: Option<Rc<Plugin>>,
+    /// For outbound listeners, under `direction: both`.
+    outbound: Option<Rc<Plugin>>,
     shipping: shipping::Shipping,
 }
 
@@ -54,17 +56,21 @@ impl Context for Root {
 
 impl RootContext for Root {
     fn on_configure(&mut self, _size: usize) -> bool {
-        match Policy::from_json(&envoy::plugin_configuration()) {
+        match Policy::for_workload(&envoy::plugin_configuration(), envoy::workload().as_ref()) {
             Ok(policy) => {
                 // This also runs in a VM that Envoy throws away, so work starts from the tick.
                 let period =
                     policy.ledger.as_ref().map_or(Duration::from_millis(250), |_| Shipper::TICK);
                 envoy::start_ticking(period);
-                self.plugin = Some(Rc::new(Plugin {
-                    guard: Guard::new(policy),
-                    metrics: Metrics::default(),
-                    timers: timers::Timers::new(period),
-                }));
+                let plugin = |policy| {
+                    Rc::new(Plugin {
+                        guard: Guard::new(policy),
+                        metrics: Metrics::default(),
+                        timers: timers::Timers::new(period),
+                    })
+                };
+                self.outbound = policy.outbound_side().map(plugin);
+                self.plugin = Some(plugin(policy));
                 true
             }
             Err(errors) => {
@@ -80,12 +86,13 @@ impl RootContext for Root {
             if plugin.timers.now() > Duration::from_secs(2) {
                 plugin.guard.set_announced();
             }
-            plugin.timers.on_tick();
         }
+        self.plugin.iter().chain(&self.outbound).for_each(|plugin| plugin.timers.on_tick());
     }
 
     fn create_http_context(&self, id: u32) -> Option<Box<dyn HttpContext>> {
-        Some(Box::new(stream::Stream::new(id, Rc::clone(self.plugin.as_ref()?))))
+        let outbound = self.outbound.as_ref().filter(|_| envoy::is_outbound_listener());
+        Some(Box::new(stream::Stream::new(id, Rc::clone(outbound.or(self.plugin.as_ref())?))))
     }
 
     fn get_type(&self) -> Option<ContextType> {

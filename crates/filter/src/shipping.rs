@@ -8,6 +8,7 @@ use a2a_defend::chain::{Presence, RECORDS_PATH, Shipper};
 pub struct Shipping {
     shipper: Shipper,
     is_failing: bool,
+    failures: std::cell::OnceCell<Option<u32>>,
 }
 
 impl Shipping {
@@ -28,6 +29,9 @@ impl Shipping {
     pub fn on_answer(&mut self, policy: &Policy, answer: Result<Vec<u8>, String>) {
         let host = Envoy::default();
         let acknowledged = self.shipper.on_answer(answer.as_deref().ok(), &host);
+        let failures =
+            self.failures.get_or_init(|| envoy::define_counter("a2a_defend.ledger_failures"));
+        failures.filter(|_| !acknowledged).map(envoy::increment);
         // One line for each outage, not one for each retry.
         match (std::mem::replace(&mut self.is_failing, !acknowledged), answer) {
             (false, Err(why)) => {
