@@ -40,6 +40,9 @@ pub struct ServeArgs {
     /// Verify writers' client certificates against these (PEM)
     #[arg(long, value_name = "FILE", requires = "tls_cert")]
     client_ca: Option<PathBuf>,
+    /// Take writers' identities from the mesh sidecar that ends mTLS in this pod
+    #[arg(long, conflicts_with = "tls_cert")]
+    behind_sidecar: bool,
     #[command(flatten)]
     retention: RetentionArgs,
     #[command(flatten)]
@@ -80,10 +83,11 @@ pub async fn serve(args: ServeArgs) -> Result<ExitCode> {
     let writers = policy_file::parse(&state::read(&args.writers)?).map_err(|why| anyhow!(why));
     let writers = writers
         .and_then(|list| Writers::new(serde_json::from_value(list)?))
-        .with_context(|| args.writers.display().to_string())?;
+        .with_context(|| args.writers.display().to_string())?
+        .behind_sidecar(args.behind_sidecar);
     ensure!(
-        !writers.use_identities() || args.client_ca.is_some(),
-        "writers with an identity need --client-ca"
+        !writers.use_identities() || args.client_ca.is_some() || args.behind_sidecar,
+        "writers with an identity need --client-ca or --behind-sidecar"
     );
     let tls = args
         .tls_cert
@@ -145,6 +149,7 @@ impl Embedded {
             secret: Some(secret.clone()),
             identity: None,
             agents: vec![agent.to_owned()],
+            own_agent: false,
         };
         let server = start(
             location,
