@@ -1,6 +1,7 @@
 //! The ledger's HTTP interface: `POST /v1/records`, `POST /v1/owners` and `GET /healthz`.
 
 use crate::authority::Authority;
+use crate::writers::forwarded_identity;
 use crate::{Batch, IngestError, Signer, Store, Writer, Writers};
 use a2a_defend::chain::{Acknowledgement, Direction, Presence, RECORDS_PATH};
 use a2a_defend::checks::ownership::{OWNERS_PATH, Question};
@@ -127,11 +128,12 @@ impl Server {
                 Listener::Unix(unix) => unix
                     .accept()
                     .await
-                    .map(|(stream, _)| tokio::spawn(server.converse(stream, None))),
-                Listener::Tcp(tcp, tls) => tcp.accept().await.map(|(stream, _)| {
+                    .map(|(stream, _)| tokio::spawn(server.converse(stream, None, false))),
+                Listener::Tcp(tcp, tls) => tcp.accept().await.map(|(stream, peer)| {
+                    let is_sidecar = self.writers.is_sidecar(peer.ip());
                     let _ = stream.set_nodelay(true);
                     match tls.clone() {
-                        None => tokio::spawn(server.converse(stream, None)),
+                        None => tokio::spawn(server.converse(stream, None, is_sidecar)),
                         Some(tls) => tokio::spawn(server.converse_by_tls(tls, stream)),
                     }
                 }),
@@ -149,15 +151,20 @@ impl Server {
         let identity = certificate.and_then(|der| {
             Some(webpki::EndEntityCert::try_from(der).ok()?.valid_uri_names().next()?.to_owned())
         });
-        self.converse(stream, identity).await;
+        self.converse(stream, identity, false).await;
     }
 
     async fn converse(
         self: Arc<Self>,
         stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
         identity: Option<String>,
+        is_sidecar: bool,
     ) {
         let service = hyper::service::service_fn(|request| async {
+            let identity = match is_sidecar {
+                true => forwarded_identity(request.headers()).map(str::to_owned),
+                false => identity.clone(),
+            };
             let (status, body) = self
                 .answer(request, identity.as_deref())
                 .await
@@ -185,7 +192,7 @@ impl Server {
             .headers()
             .get("authorization")
             .and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "));
-        let writer = self
+        let writer = &*self
             .writers
             .authenticate(bearer, identity)
             .ok_or_else(|| refuse(StatusCode::UNAUTHORIZED, "unknown writer"))?;
