@@ -3,6 +3,7 @@
 mod commands;
 mod envoy;
 mod fetch;
+mod kubernetes;
 mod ledger;
 mod output;
 mod policy_file;
@@ -55,6 +56,8 @@ enum Command {
     /// Print deployment files
     #[command(subcommand)]
     Manifests(commands::manifests::Command),
+    /// Print a shell's completion script
+    Completions(commands::completions::Args),
 }
 
 fn main() -> ExitCode {
@@ -71,6 +74,7 @@ fn main() -> ExitCode {
         Command::Ledger(command) => ledger::run(command),
         Command::Policy(command) => commands::policy::run(command),
         Command::Manifests(command) => commands::manifests::run(command),
+        Command::Completions(args) => commands::completions::run(args),
     };
     result.unwrap_or_else(|error| {
         output::notice(format_args!("error: {error:#}"));

@@ -3,6 +3,7 @@
 pub mod audit;
 pub mod card;
 pub mod check_url;
+pub mod completions;
 pub mod egress_validator;
 pub mod inspect;
 pub mod keygen;

@@ -3,6 +3,7 @@
 mod api;
 mod bootstrap;
 mod egress;
+pub mod patches;
 mod process;
 mod services;
 mod upstream;
