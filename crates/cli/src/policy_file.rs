@@ -4,7 +4,7 @@ use crate::state::{self, ISSUER};
 use a2a_defend::Policy;
 use a2a_defend::jose::PublicKey;
 use a2a_defend::json::without_bom;
-use a2a_defend::policy::{LEDGER_CLUSTER, PolicyError, PolicyErrors};
+use a2a_defend::policy::{Fleet, LEDGER_CLUSTER, PolicyError, PolicyErrors, Workload};
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
@@ -29,6 +29,9 @@ impl PolicyArgs {
         if self.strict || self.permissive {
             draft.set(&["mode"], json!(if self.strict { "strict" } else { "permissive" }));
             draft.set(&["phases"], Value::Null);
+            for changes in overrides(&mut draft.document).filter_map(Value::as_object_mut) {
+                changes.retain(|key, _| key != "mode" && key != "phases");
+            }
         }
         Ok(draft)
     }
@@ -112,11 +115,36 @@ impl Draft {
         Ok(())
     }
 
+    /// Leaves it to each proxy to name its agent.
+    pub fn name_by_workload(&mut self) {
+        self.set(&["agent"], Value::Null);
+        if self.document["agent_from"].is_null() {
+            self.set(&["agent_from"], "workload".into());
+        }
+    }
+
+    /// Marks identities as gateways, for every agent that takes mTLS callers.
+    pub fn add_gateways(&mut self, gateways: &[String]) {
+        const MTLS: &str = "/callers/mtls";
+        let add = |mtls: &mut Value| {
+            let listed = mtls["gateways"].as_array().cloned().unwrap_or_default();
+            let missing = gateways.iter().map(|id| json!(id)).filter(|id| !listed.contains(id));
+            mtls["gateways"] = listed.iter().cloned().chain(missing).collect();
+        };
+        let base = self.document.pointer_mut(MTLS).filter(|mtls| mtls.is_object());
+        let is_inherited = base.map(add).is_some();
+        overrides(&mut self.document)
+            .filter_map(|changes| changes.pointer_mut(MTLS))
+            .filter(|mtls| mtls.is_object() && (!is_inherited || !mtls["gateways"].is_null()))
+            .for_each(add);
+    }
+
     pub fn needs_issuer(&self) -> bool {
         let is_outbound = self.document["direction"]
             .as_str()
             .is_some_and(|text| text.eq_ignore_ascii_case("outbound"));
-        self.document["tokens"]["issuers"].is_null() && !is_outbound
+        let has_grants = self.document["grants"].as_array().is_some_and(|list| !list.is_empty());
+        self.document["tokens"]["issuers"].is_null() && !is_outbound && !has_grants
     }
 
     /// Trusts `key` to issue tokens, unless the policy names its own issuers.
@@ -133,9 +161,19 @@ impl Draft {
     }
 
     pub fn compile(&self) -> Result<Policy, PolicyErrors> {
+        Ok(self.load(None)?.own)
+    }
+
+    /// Checks the policy as any workload's proxy would.
+    pub fn fleet(&self) -> Result<Fleet, PolicyErrors> {
+        let any = || "any".to_owned();
+        self.load(Some(&Workload { namespace: any(), service_account: any() }))
+    }
+
+    fn load(&self, workload: Option<&Workload>) -> Result<Fleet, PolicyErrors> {
         let mut errors = self.errors.clone();
-        match Policy::from_value(self.document.clone()) {
-            Ok(policy) if errors.0.is_empty() => return Ok(policy),
+        match Fleet::load(self.document.clone(), workload) {
+            Ok(fleet) if errors.0.is_empty() => return Ok(fleet),
             Ok(_) => {}
             Err(more) => {
                 more.0.into_iter().for_each(|error| errors.add(&error.path, error.message))
@@ -143,6 +181,12 @@ impl Draft {
         }
         Err(errors)
     }
+}
+
+/// The entries of `agents`.
+fn overrides(document: &mut Value) -> impl Iterator<Item = &mut Value> {
+    let entries = document.get_mut("agents").and_then(Value::as_object_mut);
+    entries.into_iter().flat_map(|entries| entries.values_mut())
 }
 
 /// JSON is YAML, so one parser reads both.

@@ -1,16 +1,23 @@
 use crate::envoy::{Bootstrap, EgressArgs, LedgerArgs, ServiceAddress, Upstream, UpstreamArgs};
+use crate::kubernetes::{gateway, istio};
 use crate::output;
 use crate::policy_file::PolicyArgs;
 use crate::state::StateDir;
 use anyhow::Result;
+use serde_json::{Value, json};
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 #[derive(clap::Subcommand)]
+#[allow(clippy::large_enum_variant, reason = "there is one, for a moment")]
 pub enum Command {
     /// A bootstrap file that loads the module into plain Envoy
     Envoy(EnvoyArgs),
+    /// Resources that guard every labelled workload of an Istio mesh
+    Istio(istio::Args),
+    /// Resources that guard one route of an Envoy Gateway
+    EnvoyGateway(gateway::Args),
 }
 
 #[derive(clap::Args)]
@@ -26,8 +33,8 @@ pub struct EnvoyArgs {
     #[command(flatten)]
     egress: EgressArgs,
     /// Where `a2a-defend egress-validator` listens
-    #[arg(long, value_name = "ADDR", default_value = super::egress_validator::DEFAULT_ADDRESS)]
-    validator: SocketAddr,
+    #[arg(long, value_name = "HOST:PORT", default_value = super::egress_validator::DEFAULT_ADDRESS, value_parser = |text: &str| ServiceAddress::tcp(text))]
+    validator: ServiceAddress,
     #[command(flatten)]
     ledger: LedgerArgs,
     /// Where Envoy finds the module
@@ -48,7 +55,24 @@ pub struct EnvoyArgs {
     state: StateDir,
 }
 
-pub fn run(Command::Envoy(args): Command) -> Result<ExitCode> {
+pub fn run(command: Command) -> Result<ExitCode> {
+    match command {
+        Command::Envoy(args) => envoy(args),
+        Command::Istio(args) => print_resources(
+            "istio`. Needs Istio 1.28 or later",
+            &istio::resources(&args)?,
+            args.options.json,
+        ),
+        Command::EnvoyGateway(args) => print_resources(
+            "envoy-gateway`. Needs Envoy Gateway 1.6 or later",
+            &gateway::resources(&args)?,
+            args.options.json,
+        ),
+    }
+    .map(|()| ExitCode::SUCCESS)
+}
+
+fn envoy(args: EnvoyArgs) -> Result<()> {
     let mut draft = args.policy.read()?;
     draft.default_issuer(|| Ok(args.state.issuer_key()?.public_key().clone()))?;
     args.upstream.add_endpoints(&mut draft);
@@ -63,20 +87,29 @@ pub fn run(Command::Envoy(args): Command) -> Result<ExitCode> {
         module: args.module,
         admin_socket: args.admin_socket.or(default_admin),
         metrics_listen: args.metrics_listen,
-        egress: args.egress.egress(ServiceAddress::Url(
-            format!("http://{}", args.validator).parse().map_err(anyhow::Error::msg)?,
-        ))?,
+        egress: args.egress.egress(args.validator)?,
         ledger: args.ledger.link()?,
     }
     .render(&draft)?;
     match args.json {
-        true => output::line(format_args!("{bootstrap:#}"))?,
-        false => {
-            output::line(
-                "# Written by `a2a-defend manifests envoy`. Needs Envoy 1.36 or later, with V8.",
-            )?;
-            output::line(serde_saphyr::to_string(&bootstrap)?.trim_end())?;
-        }
+        true => output::line(format_args!("{bootstrap:#}")),
+        false => print_yaml("envoy`. Needs Envoy 1.36 or later, with V8", &[bootstrap]),
     }
-    Ok(ExitCode::SUCCESS)
+}
+
+fn print_resources(heading: &str, resources: &[Value], json: bool) -> Result<()> {
+    if !json {
+        return print_yaml(heading, resources);
+    }
+    output::line(format_args!(
+        "{:#}",
+        json!({"apiVersion": "v1", "kind": "List", "items": resources})
+    ))
+}
+
+fn print_yaml(heading: &str, documents: &[Value]) -> Result<()> {
+    let documents: Vec<String> =
+        documents.iter().map(serde_saphyr::to_string).collect::<Result<_, _>>()?;
+    output::line(format_args!("# Written by `a2a-defend manifests {heading}."))?;
+    output::line(documents.join("---\n").trim_end())
 }

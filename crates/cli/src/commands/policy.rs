@@ -1,8 +1,9 @@
 use crate::output;
 use crate::policy_file::Draft;
+use a2a_defend::policy::json_schema;
 use anyhow::Result;
 use serde_json::json;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 #[derive(clap::Subcommand)]
@@ -18,15 +19,26 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Print the policy's JSON Schema, for editors
+    Schema,
 }
 
-pub fn run(Command::Check { file, standalone, json }: Command) -> Result<ExitCode> {
-    let mut draft = Draft::read(&file)?;
+pub fn run(command: Command) -> Result<ExitCode> {
+    match command {
+        Command::Check { file, standalone, json } => check(&file, standalone, json),
+        Command::Schema => {
+            output::line(format_args!("{:#}", json_schema())).map(|()| ExitCode::SUCCESS)
+        }
+    }
+}
+
+fn check(file: &Path, standalone: bool, json: bool) -> Result<ExitCode> {
+    let mut draft = Draft::read(file)?;
     let needs_issuer = draft.needs_issuer();
     if !standalone {
         draft.throwaway_issuer()?;
     }
-    let errors = draft.compile().err().unwrap_or_default().0;
+    let errors = draft.fleet().err().unwrap_or_default().0;
     let name = output::printable(&file.display().to_string());
     if json {
         output::line(

@@ -58,21 +58,30 @@ pub fn upstream_tls(trusted_ca: &Path) -> Value {
     )
 }
 
-pub fn http_manager(name: &str, routes: Value, filters: &[Value], mut manager: Value) -> Value {
+pub fn http_manager(name: &str, routes: Value, filters: &[Value], mut config: Value) -> Value {
     let router = extension(
         "envoy.filters.http.router",
         "filters.http.router.v3.Router",
         json!({"suppress_envoy_headers": true}),
     );
-    manager["stat_prefix"] = name.into();
-    manager["route_config"] =
+    config["stat_prefix"] = name.into();
+    config["route_config"] =
         json!({"virtual_hosts": [{"name": name, "domains": ["*"], "routes": routes}]});
-    manager["http_filters"] = [filters, &[router]].concat().into();
+    config["http_filters"] = [filters, &[router]].concat().into();
+    manager(config)
+}
+
+pub fn manager(config: Value) -> Value {
     extension(
         "envoy.filters.network.http_connection_manager",
         "filters.network.http_connection_manager.v3.HttpConnectionManager",
-        manager,
+        config,
     )
+}
+
+pub fn network_rbac(stat_prefix: &str, rules: Value) -> Value {
+    let config = json!({"stat_prefix": stat_prefix, "rules": rules});
+    extension("envoy.filters.network.rbac", "filters.network.rbac.v3.RBAC", config)
 }
 
 pub fn listener(name: &str, address: SocketAddr, filter_chains: Value) -> Value {

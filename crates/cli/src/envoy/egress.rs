@@ -66,6 +66,26 @@ fn allow_only(principal: Value) -> Value {
 impl Egress {
     pub(super) const VALIDATOR: &str = "egress_validator";
 
+    /// In our image, on all its IPv4 addresses.
+    pub fn in_container(port: u16, validator: SocketAddr) -> Result<Self> {
+        Ok(Self {
+            listen: (Ipv4Addr::UNSPECIFIED, port).into(),
+            validator: ServiceAddress::tcp(validator)?,
+            trusted_ca: "/etc/ssl/certs/ca-certificates.crt".into(),
+            direct_tls_port: 443,
+        })
+    }
+
+    /// The bootstrap of an Envoy that does nothing else, but to pass on the validator's status.
+    pub fn standalone(&self, policy: &Policy, status_port: u16) -> Result<Value> {
+        let routes = ["/healthz", "/metrics"]
+            .map(|path| json!({"match": {"path": path}, "route": {"cluster": Self::VALIDATOR}}));
+        let address = SocketAddr::new(self.listen.ip(), status_port);
+        let status = api::http_listener("status", address, json!(routes), &[], json!({}));
+        let listeners = [self.listener(policy)?, status];
+        Ok(json!({"static_resources": {"listeners": listeners, "clusters": self.clusters()}}))
+    }
+
     /// Where Envoy reaches its own listener.
     fn own_address(&self) -> IpAddr {
         match self.listen.ip() {
@@ -119,10 +139,8 @@ impl Egress {
             .chain([&own])
             .map(|range| json!({"direct_remote_ip": cidr(range)}))
             .collect();
-        let config = json!({"stat_prefix": "egress", "rules": allow_only(json!({"or_ids": {"ids": sources}}))});
-        Ok((!clients.is_empty()).then(|| {
-            extension("envoy.filters.network.rbac", "filters.network.rbac.v3.RBAC", config)
-        }))
+        let rules = allow_only(json!({"or_ids": {"ids": sources}}));
+        Ok((!clients.is_empty()).then(|| api::network_rbac("egress", rules)))
     }
 
     pub(super) fn clusters(&self) -> [Value; 4] {

@@ -2,7 +2,7 @@
 
 use super::{Upstream, api};
 use crate::{fetch, state};
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use reqwest::{ClientBuilder, Identity};
 use serde_json::{Value, json};
 use std::path::PathBuf;
@@ -14,6 +14,15 @@ pub enum ServiceAddress {
 }
 
 impl ServiceAddress {
+    /// `address` is `HOST:PORT`.
+    pub fn tcp(address: impl std::fmt::Display) -> Result<Self> {
+        let url = format!("http://{address}")
+            .parse()
+            .ok()
+            .filter(|url: &Upstream| url.mount().is_empty());
+        url.map(Self::Url).context("expected HOST:PORT")
+    }
+
     pub(super) fn cluster(&self, name: &str) -> Value {
         match self {
             Self::Url(upstream) => upstream.cluster(name, None),
@@ -72,7 +81,13 @@ impl LedgerLink {
         Self { address: ServiceAddress::Unix(socket), trusted_ca: None, identity: None }
     }
 
-    pub(super) fn cluster(&self, name: &str) -> Value {
+    /// By https, with a certificate chain and its key.
+    pub fn mutual(url: Upstream, trusted_ca: PathBuf, identity: (PathBuf, PathBuf)) -> Self {
+        let address = ServiceAddress::Url(url);
+        Self { address, trusted_ca: Some(trusted_ca), identity: Some(identity) }
+    }
+
+    pub fn cluster(&self, name: &str) -> Value {
         let ServiceAddress::Url(url) = &self.address else { return self.address.cluster(name) };
         let mut cluster = url.cluster(name, self.trusted_ca.as_deref());
         if let Some((chain, key)) = &self.identity {
