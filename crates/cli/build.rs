@@ -15,8 +15,10 @@ fn build_module() -> PathBuf {
     for input in ["src", "crates/filter", "Cargo.lock"] {
         println!("cargo::rerun-if-changed={}", workspace.join(input).display());
     }
-    // The outer build holds the lock on its own target directory.
-    let target = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR")).join("module");
+    // The outer build locks only its own profile's directory, so a shared target directory is safe.
+    let own = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR")).join("module");
+    let shared = env::var_os("CARGO_TARGET_DIR").map(PathBuf::from);
+    let target = shared.filter(|path| path.is_absolute()).unwrap_or(own);
     let status = Command::new(env!("CARGO"))
         .args([
             "build",
@@ -35,7 +37,7 @@ fn build_module() -> PathBuf {
         .expect("cargo runs");
     assert!(
         status.success(),
-        "the module did not build; tools/install-wasm-target adds its target"
+        "the module did not build; it needs `rustup target add wasm32-wasip1`"
     );
     target.join("wasm32-wasip1/wasm/a2a_defend_filter.wasm")
 }

@@ -196,14 +196,22 @@ pub(super) fn read(mut value: Value, errors: &mut PolicyErrors) -> Document {
 
 /// A YAML key with nothing after it is null, and counts as unset. Where being unset would relax a
 /// rule that the author began to write, it counts as empty instead, which is an error or admits nothing.
-pub fn fill_blanks(value: &mut Value) {
+pub fn fill_blanks(document: &mut Value) {
+    // At the top, `agents` holds overrides and is no rule.
+    if let Some(members) = document.as_object_mut() {
+        members.retain(|key, member| key != "agents" || !member.is_null());
+    }
+    fill(document);
+}
+
+fn fill(value: &mut Value) {
     match value {
-        Value::Array(items) => items.iter_mut().for_each(fill_blanks),
+        Value::Array(items) => items.iter_mut().for_each(fill),
         Value::Object(members) => members.retain(|key, member| {
             match (key.as_str(), &*member) {
                 ("callers" | "mtls" | "ledger" | "quarantine", Value::Null) => *member = json!({}),
                 ("keys" | "subjects" | "agents", Value::Null) => *member = json!([]),
-                _ => fill_blanks(member),
+                _ => fill(member),
             }
             !member.is_null()
         }),
