@@ -7,7 +7,7 @@ export A2A_DEFEND_WASM := $(TARGET)/wasm32-wasip1/wasm/a2a_defend_filter.wasm
 export A2A_DEFEND_ENVOY ?= $(TOOLS)/bin/envoy
 export A2A_DEFEND_PYTHON := $(TOOLS)/venv/bin/python
 
-.PHONY: build module setup test demo bench eval soak fuzz lint generate
+.PHONY: build dist module setup test demo bench eval soak fuzz lint generate
 .NOTPARALLEL:
 
 build: module
@@ -15,6 +15,9 @@ build: module
 	mkdir -p dist
 	install -m 644 "$(A2A_DEFEND_WASM)" dist/a2a-defend.wasm
 	install "$(TARGET)/release/a2a-defend" dist/a2a-defend
+
+dist: build
+	tools/make-dist
 
 module:
 	tools/install-wasm-target

@@ -9,6 +9,7 @@ mod fuzz;
 mod fuzz_targets;
 mod invisible;
 mod keys;
+mod mesh;
 mod ownership;
 mod policy;
 mod properties;

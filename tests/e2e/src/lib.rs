@@ -8,6 +8,7 @@ pub mod dns;
 pub mod http;
 pub mod http2;
 pub mod ledger;
+pub mod manifests;
 pub mod outside;
 pub mod process;
 pub mod protobuf;

@@ -13,6 +13,7 @@ mod generated;
 mod grpc;
 mod hostile;
 mod ledger;
+mod mesh;
 mod modes;
 mod ownership;
 mod recorded;
