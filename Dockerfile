@@ -9,14 +9,8 @@ FROM ${ENVOY_IMAGE} AS envoy
 FROM ${COREDNS_IMAGE} AS coredns
 
 FROM ${RUST_IMAGE} AS build
-WORKDIR /src
-COPY .cargo .cargo
-COPY Cargo.toml Cargo.lock Makefile ./
-COPY tools/install-wasm-target tools/
-COPY tests/e2e tests/e2e
-COPY crates crates
-COPY src src
-RUN make build \
+COPY . /src
+RUN make -C /src build \
  && mkdir -p /empty/etc/ssl/certs /empty/var/lib/a2a-defend \
  && cp /etc/ssl/certs/ca-certificates.crt /empty/etc/ssl/certs/ \
  && chown 10001:10001 /empty/var/lib/a2a-defend

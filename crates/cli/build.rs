@@ -1,7 +1,7 @@
 //! Finds the module that the binary carries: the file that `A2A_DEFEND_WASM` names, as the
 //! Makefile gives it, or else a fresh build.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::{env, process::Command};
 
 fn main() {
@@ -11,7 +11,8 @@ fn main() {
 }
 
 fn build_module() -> PathBuf {
-    let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    let workspace =
+        PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").expect("cargo sets it")).join("../..");
     for input in ["src", "crates/filter", "Cargo.lock"] {
         println!("cargo::rerun-if-changed={}", workspace.join(input).display());
     }
