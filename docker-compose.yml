@@ -23,7 +23,7 @@ x-confined: &confined
 
 x-product: &product {<<: *confined, image: "${COMPOSE_PROJECT_NAME}-runtime"}
 x-demo: &demo {<<: *confined, image: "${COMPOSE_PROJECT_NAME}-demo"}
-x-health: &health {interval: 2s, timeout: 5s, retries: 3, start_period: 60s}
+x-health: &health {interval: 1s, timeout: 5s, retries: 3, start_period: 60s}
 x-healthy: &healthy {condition: service_healthy}
 x-closed: &closed {internal: true, driver_opts: {com.docker.network.bridge.inhibit_ipv4: "true"}}
 
@@ -56,7 +56,7 @@ services:
 
   proxy:
     <<: *product
-    entrypoint: [envoy, -c, /run/writer/envoy.yaml, --disable-hot-restart, --log-level, warn, --concurrency, "2"]
+    entrypoint: [envoy, -c, /run/writer/envoy.yaml, --disable-hot-restart, --log-level, error, --concurrency, "2"]
     networks:
       front:
       control:
@@ -72,8 +72,9 @@ services:
     environment: {HTTPS_PROXY: "http://10.249.1.2:443", SSL_CERT_FILE: /run/public/ca.crt}
     networks:
       inside: {ipv4_address: 10.249.1.3}
+    # The file as well, because Docker's own resolver may forward nothing from an internal network.
     dns: [10.249.1.53]
-    volumes: ["agent:/run/agent:ro", "public:/run/public:ro"]
+    volumes: ["agent:/run/agent:ro", "public:/run/public:ro", "./demo/compose/resolv.conf:/etc/resolv.conf:ro"]
     depends_on: {setup: *healthy, dns: *healthy}
     healthcheck: {<<: *health, test: [CMD, bash, -c, *probe, "9999", /.well-known/agent-card.json]}
 

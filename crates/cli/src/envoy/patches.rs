@@ -27,10 +27,12 @@ fn buffers(listener: &str, bytes: usize, ports: &[Option<u16>]) -> Vec<Value> {
 }
 
 pub fn sidecar_buffers(bytes: usize, ports: &[u16]) -> Vec<Value> {
-    buffers("virtualInbound", bytes, &ports.iter().copied().map(Some).collect::<Vec<_>>())
+    let ports: Vec<_> = ports.iter().copied().map(Some).collect();
+    [buffers("virtualInbound", bytes, &ports), ambient_buffers(bytes)].concat()
 }
 
-pub fn waypoint_buffers(bytes: usize) -> Vec<Value> {
+/// For the listener behind ambient mode's tunnel, in a waypoint or a sidecar.
+pub fn ambient_buffers(bytes: usize) -> Vec<Value> {
     buffers("main_internal", bytes, &[None])
 }
 

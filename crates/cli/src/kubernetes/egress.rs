@@ -69,10 +69,15 @@ impl EgressProxy<'_> {
         let readiness = json!({"httpGet": {"path": "/healthz", "port": STATUS_PORT}});
         let secret = (self.ledger == Some(Trust::Certificates)).then_some(WRITER_SECRET);
         let mounts: Vec<_> = secret.iter().map(|_| ("tls", TLS)).collect();
-        let containers = vec![
+        let mut containers = vec![
             container(self.options, "envoy", &envoy, readiness.clone(), &[]),
             container(self.options, "validator", &validator, readiness, &mounts),
         ];
+        if self.is_in_mesh {
+            // Istio does not capture this group. Otherwise a tunnel to the ledger's port on any
+            // public host could be routed to the ledger, under this pod's identity.
+            containers[0]["securityContext"]["runAsGroup"] = 1337.into();
+        }
         Pod { containers, secret }
     }
 }

@@ -4,6 +4,7 @@ use super::egress::{EGRESS, EgressProxy};
 use super::ledger::{self, LEDGER, Trust};
 use super::options::{Options, Part, dns_label, dns_name};
 use super::waypoints::{self, Target};
+use super::workload::Service;
 use super::{NAME, agent_labels, network, plugin_config, resource, sidecars};
 use crate::output::notice;
 use crate::policy_file::Draft;
@@ -47,7 +48,7 @@ pub fn resources(args: &Args) -> Result<Vec<Value>> {
     });
     if options.has(Part::Egress) && options.has(Part::Confinement) {
         let namespaces = args.agent_namespaces(&draft);
-        let also = network::mesh_destinations(options, &waypoints::pods(&args.services));
+        let also = network::mesh_destinations(options, &args.root_namespace, &waypoints::pods(&args.services));
         for namespace in &namespaces {
             resources.extend(
                 args.services.is_empty().then(|| sidecars::route_egress(options, namespace)),
@@ -134,7 +135,7 @@ impl Args {
             resources.push(network::admit_only(options, &EGRESS, &[agents]));
         }
         if !resources.is_empty() {
-            let strict = |service: &super::workload::Service| {
+            let strict = |service: &Service| {
                 let spec = json!({"selector": {"matchLabels": service.labels()}, "mtls": {"mode": "STRICT"}});
                 resource(
                     "security.istio.io/v1",

@@ -51,8 +51,8 @@ pub fn confine_agents(options: &Options, namespace: &str, also: &[Value]) -> Val
 }
 
 /// What an agent in a mesh needs besides: istiod, the ledger, and other guarded agents.
-pub fn mesh_destinations(options: &Options, waypoints: &[Value]) -> Vec<Value> {
-    let istiod = to(pods(None, json!({"app": "istiod"})), [15_012]);
+pub fn mesh_destinations(options: &Options, root: &str, waypoints: &[Value]) -> Vec<Value> {
+    let istiod = to(pods(Some(root), json!({"app": "istiod"})), [15_012]);
     let agents = options.ports.iter().copied().chain((!waypoints.is_empty()).then_some(HBONE));
     let mut rules = vec![istiod, to(pods(None, agent_labels()), agents)];
     rules.extend(waypoints.iter().map(|waypoint| to(waypoint.clone(), [HBONE])));

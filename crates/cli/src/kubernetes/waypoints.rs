@@ -82,7 +82,7 @@ pub fn resources(args: &Args, targets: &[Target], draft: &Draft) -> Result<Vec<V
         let name = format!("{NAME}-{}", target.service);
         resources.push(args.extension(&target.namespace, &name, attachment, &draft));
     }
-    let changes = patches::waypoint_buffers(buffer_bytes(&draft.fleet()?));
+    let changes = patches::ambient_buffers(buffer_bytes(&draft.fleet()?));
     let mut principals = BTreeMap::<_, Vec<_>>::new();
     for waypoint @ (namespace, name) in by_waypoint(targets).into_keys() {
         let spec =

@@ -30,6 +30,7 @@ pub fn cluster(name: &str, address: Value) -> Value {
 pub fn mtls(side: &str, authority: &Authority, identity: &str) -> Value {
     let own = authority.issue(identity);
     let mut context = json!({"common_tls_context": {
+        "tls_params": {"tls_minimum_protocol_version": "TLSv1_2", "tls_maximum_protocol_version": "TLSv1_3"},
         "tls_certificates": [{
             "certificate_chain": {"inline_string": own.certificate.pem()},
             "private_key": {"inline_string": own.key.serialize_pem()},

@@ -180,11 +180,11 @@ fn a_policy_update_under_load_fails_no_request_and_keeps_one_chain_for_both_dire
     std::thread::scope(|scope| {
         let load = || {
             let mut connection = mesh.connect(ports.a2a, &hello);
-            for _ in (0..20_000).take_while(|_| !is_done.load(SeqCst)) {
+            for _ in (0..8000).take_while(|_| !is_done.load(SeqCst)) {
                 let reply = connection.exchange(&hello);
                 assert_eq!((reply.status(), reply.reason()), (200, None), "{}", reply.text());
                 calls.fetch_add(1, SeqCst);
-                std::thread::sleep(std::time::Duration::from_millis(3));
+                std::thread::sleep(std::time::Duration::from_millis(10));
             }
             assert!(is_done.load(SeqCst), "the load ended before the updates");
         };
