@@ -64,7 +64,7 @@ pub fn run(command: Command) -> Result<ExitCode> {
             args.options.json,
         ),
         Command::EnvoyGateway(args) => print_resources(
-            "envoy-gateway`. Needs Envoy Gateway 1.6 or later",
+            "envoy-gateway`. Needs Envoy Gateway 1.8 or later",
             &gateway::resources(&args)?,
             args.options.json,
         ),
