@@ -1,4 +1,4 @@
-# Written by `a2a-defend manifests envoy-gateway`. Needs Envoy Gateway 1.6 or later.
+# Written by `a2a-defend manifests envoy-gateway`. Needs Envoy Gateway 1.8 or later.
 apiVersion: v1
 kind: Namespace
 metadata:

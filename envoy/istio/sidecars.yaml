@@ -296,6 +296,7 @@ spec:
             drop:
             - ALL
           readOnlyRootFilesystem: true
+          runAsGroup: 1337
           runAsNonRoot: true
           runAsUser: 10001
         volumeMounts:
@@ -516,6 +517,32 @@ spec:
             type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
           http2_protocol_options:
             initial_stream_window_size: 68157440
+  - applyTo: LISTENER
+    match:
+      context: SIDECAR_INBOUND
+      listener:
+        name: main_internal
+    patch:
+      operation: MERGE
+      value:
+        per_connection_buffer_limit_bytes: 68157440
+  - applyTo: NETWORK_FILTER
+    match:
+      context: SIDECAR_INBOUND
+      listener:
+        filterChain:
+          filter:
+            name: envoy.filters.network.http_connection_manager
+        name: main_internal
+    patch:
+      operation: MERGE
+      value:
+        name: envoy.filters.network.http_connection_manager
+        typed_config:
+          "@type": >-
+            type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
+          http2_protocol_options:
+            initial_stream_window_size: 68157440
   - applyTo: NETWORK_FILTER
     match:
       context: SIDECAR_INBOUND
@@ -599,7 +626,9 @@ spec:
     - port: 15012
       protocol: TCP
     to:
-    - namespaceSelector: {}
+    - namespaceSelector:
+        matchLabels:
+          kubernetes.io/metadata.name: istio-system
       podSelector:
         matchLabels:
           app: istiod

@@ -309,6 +309,7 @@ spec:
             drop:
             - ALL
           readOnlyRootFilesystem: true
+          runAsGroup: 1337
           runAsNonRoot: true
           runAsUser: 10001
         volumeMounts:
@@ -571,7 +572,9 @@ spec:
     - port: 15012
       protocol: TCP
     to:
-    - namespaceSelector: {}
+    - namespaceSelector:
+        matchLabels:
+          kubernetes.io/metadata.name: istio-system
       podSelector:
         matchLabels:
           app: istiod

@@ -48,7 +48,11 @@ pub fn resources(args: &Args) -> Result<Vec<Value>> {
     });
     if options.has(Part::Egress) && options.has(Part::Confinement) {
         let namespaces = args.agent_namespaces(&draft);
-        let also = network::mesh_destinations(options, &args.root_namespace, &waypoints::pods(&args.services));
+        let also = network::mesh_destinations(
+            options,
+            &args.root_namespace,
+            &waypoints::pods(&args.services),
+        );
         for namespace in &namespaces {
             resources.extend(
                 args.services.is_empty().then(|| sidecars::route_egress(options, namespace)),
