@@ -108,7 +108,7 @@ codes! {
     }
     Token {
         TokenMissing = "token.missing", Deny, ANONYMOUS,
-            "Send a capability token as `Authorization: Bearer` or `X-A2A-Capability`.";
+            "Send a capability token as `Authorization: Bearer` or `X-A2A-Capability`, or list the caller under `grants`.";
         TokenMalformed = "token.malformed", Deny, ANONYMOUS,
             "Send a token as `a2a-defend token` makes it.";
         TokenUnknownIssuer = "token.unknown_issuer", Deny, ANONYMOUS,
@@ -132,7 +132,7 @@ codes! {
         SubjectMismatch = "token.subject_mismatch", Deny, FORBIDDEN,
             "Use a token issued to the authenticated caller.";
         ActionDenied = "token.action_denied", Deny, FORBIDDEN,
-            "Use a token that grants the action.";
+            "Use a token that grants the action, or add it to the caller's `grants`.";
         ResourceDenied = "token.resource_denied", Deny, FORBIDDEN,
             "Use a token whose resource covers the call.";
     }

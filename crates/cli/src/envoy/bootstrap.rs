@@ -3,7 +3,7 @@
 use super::api::{MAX_CONNECTIONS, cluster, extension, http_listener};
 use super::{Egress, LedgerLink, Upstream};
 use crate::policy_file::Draft;
-use a2a_defend::policy::{LEDGER_CLUSTER, Limits};
+use a2a_defend::policy::LEDGER_CLUSTER;
 use anyhow::Result;
 use serde_json::{Value, json};
 use std::net::SocketAddr;
@@ -32,9 +32,7 @@ impl Bootstrap<'_> {
         }
         draft.use_ledger(self.ledger.is_some())?;
         let policy = draft.compile()?;
-        let Limits { max_body_bytes, max_reply_bytes, max_card_bytes, .. } = policy.limits;
-        // Above the policy's limits, so that the filter refuses with a reason before Envoy does.
-        let buffer_bytes = max_body_bytes.max(max_reply_bytes).max(max_card_bytes) + (1 << 20);
+        let buffer_bytes = policy.limits.buffer_bytes();
         let filter = self.filter(draft.document(), policy.holds_headers);
         let mut listeners = vec![self.agent_listener(filter, buffer_bytes)];
         let mut clusters = vec![self.upstream.cluster("agent", self.trusted_ca.as_deref())];
