@@ -16,6 +16,8 @@ RUN make -C /src build \
  && chown 10001:10001 /empty/var/lib/a2a-defend
 
 FROM ${PYTHON_IMAGE} AS demo
+ENV PATH=/opt/sdk/bin:/usr/local/bin:/usr/bin:/bin PYTHONPATH=/demo PYTHONUNBUFFERED=1
+WORKDIR /demo/compose
 COPY demo/requirements.txt /demo/
 # A new volume takes its owner from the directory that it covers.
 RUN python3 -m venv /opt/sdk \
@@ -24,8 +26,6 @@ RUN python3 -m venv /opt/sdk \
 COPY --from=coredns /coredns /usr/local/bin/
 COPY --from=build /src/dist/a2a-defend /usr/local/bin/
 COPY demo /demo
-ENV PATH=/opt/sdk/bin:/usr/local/bin:/usr/bin:/bin PYTHONPATH=/demo PYTHONUNBUFFERED=1
-WORKDIR /demo/compose
 USER 10001:10001
 
 FROM ${RUNTIME_IMAGE} AS runtime
