@@ -31,7 +31,9 @@ impl Shipping {
         let acknowledged = self.shipper.on_answer(answer.as_deref().ok(), &host);
         let failures =
             self.failures.get_or_init(|| envoy::define_counter("a2a_defend.ledger_failures"));
-        failures.filter(|_| !acknowledged).map(envoy::increment);
+        if let Some(counter) = failures.filter(|_| !acknowledged) {
+            envoy::increment(counter);
+        }
         // One line for each outage, not one for each retry.
         match (std::mem::replace(&mut self.is_failing, !acknowledged), answer) {
             (false, Err(why)) => {
