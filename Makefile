@@ -68,6 +68,7 @@ lint: setup module .tools/bin/cargo-deny
 	cargo fmt --all --check
 	rustfmt --edition 2024 --check fuzz/main.rs
 	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy --locked --workspace --test deploy -- -D warnings
 	cargo clippy --locked --target wasm32-wasip1 --package a2a-defend-filter --package a2a-defend -- -D warnings
 	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps --package a2a-defend
 	.tools/venv/bin/pip install -q --disable-pip-version-check -r tools/lint-requirements.txt

@@ -207,7 +207,7 @@ fn jws(input: &[u8]) {
     for forged in [input, with_header.as_bytes()] {
         assert!(!passes(forged) || forged.trim_ascii().starts_with(signed_part.as_bytes()));
     }
-    if input.starts_with(b"{") && input.len() % 8 == 0 {
+    if input.starts_with(b"{") && input.len().is_multiple_of(8) {
         passes(key().sign("a2a-cap+jwt", input).as_bytes());
     }
     let _ = (jose::public_keys(input), SigningKey::from_file(input));
@@ -222,7 +222,7 @@ fn agent_card(input: &[u8]) {
     assert!(seen.is_refused() || card::parse(&seen.to_client).is_ok());
     let (Ok(parsed), keys) = (card::parse(input), [key().public_key().clone()]) else { return };
     let _ = card::verify(&parsed, &keys, NOW);
-    if input.len() % 8 == 0
+    if input.len().is_multiple_of(8)
         && let Ok(signed) = card::sign(&parsed, &key(), false)
     {
         card::verify(&signed.card, &keys, NOW).unwrap();

@@ -97,10 +97,11 @@ fn hostile_input_is_refused_within_a_cap_on_memory_while_honest_calls_flow() {
     let calls = std::thread::scope(|scope| {
         let calls = scope.spawn(|| {
             let rounds = (0..3000).take_while(|_| !is_over.load(Ordering::SeqCst));
-            rounds
-                .inspect(|_| std::thread::sleep(Duration::from_millis(20)))
-                .map(|_| guarded.passes(&honest))
-                .count()
+            rounds.fold(0, |calls, _| {
+                std::thread::sleep(Duration::from_millis(20));
+                guarded.passes(&honest);
+                calls + 1
+            })
         });
         attack(&guarded);
         is_over.store(true, Ordering::SeqCst);
