@@ -14,7 +14,8 @@ use std::sync::LazyLock;
 
 static RUN: LazyLock<fn(&[u8])> = LazyLock::new(|| {
     let name = std::env::var("TARGET").expect("$TARGET is set");
-    let target = fuzz_targets::ALL.iter().find(|target| target.name == name).expect("a known target");
+    let target =
+        fuzz_targets::ALL.iter().find(|target| target.name == name).expect("a known target");
     let directory = std::env::var("SEEDS").expect("$SEEDS is set");
     for (index, seed) in (target.seeds)().iter().enumerate() {
         std::fs::write(format!("{directory}/seed-{index}"), seed).unwrap();

@@ -3,6 +3,7 @@
 //! Unless the host holds headers, they reach the agent before the body has been judged. So all that
 //! the headers can decide is decided there: credentials always, and the whole action for REST.
 
+mod admission;
 mod card_reply;
 mod credentials;
 mod listing;
@@ -42,7 +43,7 @@ pub struct Exchange {
     /// What the policy's `grants` give to a caller that sent no token.
     granted: Option<crate::checks::token::Actions>,
     /// Set from the request's headers until its verdict.
-    pending: Option<request::Pending>,
+    pending: Option<admission::Pending>,
     token_is_spent: bool,
     reply: reply::Stage,
     /// Whether the reply's headers have gone on to the client.

@@ -101,7 +101,7 @@ impl Exchange {
         let mut question = verdict.check(self.question_about_ids(guard, host)).flatten();
         let token = self.token.as_ref().filter(|token| token.once && !self.token_is_spent);
         if token.is_some() {
-            super::request::check_recordable(guard, host, verdict);
+            super::admission::check_recordable(guard, host, verdict);
         }
         if verdict.reason().is_some() {
             return None;
