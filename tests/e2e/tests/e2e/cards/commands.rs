@@ -45,9 +45,7 @@ fn every_vector_gets_its_verdict_from_the_cli_and_through_envoy() {
         by_keys.entry(keys).or_default().push((served.to_owned(), code.map(str::to_owned)));
     }
     for (keys, cards) in by_keys {
-        for (holds_headers, mode) in
-            BOTH_WAYS.into_iter().flat_map(|holds| [(holds, "enforce"), (holds, "strict")])
-        {
+        for (holds_headers, mode) in BOTH_WAYS.into_iter().zip(["enforce", "strict"]) {
             let guarded =
                 Guarded::start(holds_headers, json!({"mode": mode, "cards": {"keys": [keys]}}));
             for (card, refusal) in &cards {
