@@ -5,6 +5,7 @@ use a2a_defend_e2e::http::Message;
 use a2a_defend_e2e::tokens::{key, signed_by, token};
 use serde_json::{Value, json};
 
+pub const RETURNING_TOKENS: usize = 10_000;
 const KIB: usize = 1024;
 const ENGLISH: &str = "the agent sends a summary of each order to our billing team and waits for \
                        their answer before it books travel within next quarter's budget";
@@ -22,7 +23,7 @@ pub struct Case {
     pub native_status: u16,
     pub workers: usize,
     /// How many tokens are used in turn.
-    tokens: usize,
+    pub tokens: usize,
 }
 
 impl Case {
@@ -129,7 +130,7 @@ pub fn all() -> Vec<Case> {
         Case::new(format!("SSE, {} events", crate::agent::EVENTS), Wire::Rest1.stream("hi")),
         Case::new(format!("gRPC, {} events", crate::agent::EVENTS), Wire::Grpc1.stream("hi")),
         Case::new("A signed card", Message::get(CARD_PATH)),
-        Case { tokens: 10_000, ..small("0.3, 10,000 tokens in turn") },
+        Case { tokens: RETURNING_TOKENS, ..small("0.3, 10,000 tokens in turn") },
         // More than any cache holds.
         Case { tokens: 100_000, ..small("0.3, a fresh token each call") },
         refused("Refusal of an expired token", &expired),

@@ -1,8 +1,9 @@
 //! The CPU that the filter adds to a request, beside bare Envoy and Envoy's own filters.
 
-use crate::cases::Case;
+use crate::cases::{Case, RETURNING_TOKENS};
 use crate::chains::Chains;
 use crate::{ROUND, ROUNDS, load, median};
+use a2a_defend_e2e::http::Connection;
 
 pub struct Row {
     pub name: String,
@@ -30,6 +31,16 @@ pub fn run(cases: Vec<Case>) -> Vec<Row> {
             chains.let_ledger_catch_up();
             [bare, native.unwrap_or(f64::NAN), ours]
         };
+        if case.tokens == RETURNING_TOKENS {
+            // The rounds are too short to come back to a token.
+            for proxy in [&chains.native, &chains.ours] {
+                let mut connection = Connection::open(proxy.address);
+                for request in &requests {
+                    connection.write(request);
+                    assert_eq!(connection.read_reply().status(), 200);
+                }
+            }
+        }
         round(ROUND / 2);
         let rounds: Vec<_> = (0..ROUNDS).map(|_| round(ROUND)).collect();
         let [bare, native, ours] =
