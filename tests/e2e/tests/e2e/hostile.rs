@@ -76,7 +76,9 @@ fn hostile_input_is_refused_within_a_cap_on_memory_while_honest_calls_flow() {
     guarded.agent.respond(|request, peer| {
         if request.header("x-test") == Some("deep") {
             let parts = json!({"parts": vec![json!({"url": "data:,"}); 200_000]});
-            let deep = (0..120).fold(parts, |inner, _| json!({"k".repeat(64): inner}));
+            // As text, because `json!` would copy the parts at every level.
+            let level = format!("{{\"{}\":", "k".repeat(64));
+            let deep = format!("{}{parts}{}", level.repeat(120), "}".repeat(120));
             return peer.write_reply(&Message::reply(200).json(deep));
         }
         if request.header("x-test") != Some("endless") {
