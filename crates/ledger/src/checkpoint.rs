@@ -18,7 +18,7 @@ pub struct Verifier {
     name: String,
     key_id: u32,
     /// The key as other tools for signed notes take it.
-    pub note_key: String,
+    note_key: String,
 }
 
 impl Verifier {

@@ -1,31 +1,22 @@
 //! The ledger's HTTP interface: `POST /v1/records`, `POST /v1/owners` and `GET /healthz`.
 
 use crate::authority::Authority;
-use crate::writers::forwarded_identity;
-use crate::{Batch, IngestError, Signer, Store, Writer, Writers};
+use crate::store::{Batch, IngestError};
+use crate::{Signer, Store, Writer, Writers};
 use a2a_defend::chain::{Acknowledgement, Direction, Presence, RECORDS_PATH};
 use a2a_defend::checks::ownership::{OWNERS_PATH, Question};
 use anyhow::Result;
 use http_body_util::{BodyExt, Limited};
 use hyper::body::Incoming;
-use hyper::{Method, Request, Response, StatusCode};
-use hyper_util::rt::{TokioIo, TokioTimer};
-use std::path::Path;
+use hyper::{Method, Request, StatusCode};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
-use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::{TcpListener, UnixListener};
 use tokio::sync::{Mutex, watch};
 use tokio::time::timeout;
-use tokio_rustls::TlsAcceptor;
-use tokio_rustls::rustls::pki_types::pem::PemObject;
-use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use tokio_rustls::rustls::server::WebPkiClientVerifier;
-use tokio_rustls::rustls::{RootCertStore, ServerConfig, crypto};
 
 const MAX_BATCH_BYTES: usize = 4 << 20;
-const PATIENCE: Duration = Duration::from_secs(30);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
 /// How often an idle proxy is to call. It hears of a roll call only then.
 const PROXY_POLL: Duration = Duration::from_millis(100);
 
@@ -35,42 +26,10 @@ fn refuse(status: StatusCode, why: &str) -> Failure {
     (status, why.to_owned())
 }
 
-pub enum Listener {
-    Tcp(TcpListener, Option<TlsAcceptor>),
-    Unix(UnixListener),
-}
-
-/// TLS that verifies a client's certificate against `client_ca`, if the client shows one.
-pub fn tls_acceptor(
-    certificate: &Path,
-    key: &Path,
-    client_ca: Option<&Path>,
-) -> Result<TlsAcceptor> {
-    let provider = Arc::new(crypto::aws_lc_rs::default_provider());
-    let certificates = |path| CertificateDer::pem_file_iter(path)?.collect::<Result<Vec<_>, _>>();
-    let verifier = match client_ca {
-        None => WebPkiClientVerifier::no_client_auth(),
-        Some(path) => {
-            let mut roots = RootCertStore::empty();
-            roots.add_parsable_certificates(certificates(path)?);
-            WebPkiClientVerifier::builder_with_provider(roots.into(), Arc::clone(&provider))
-                .allow_unauthenticated()
-                .build()?
-        }
-    };
-    let config = ServerConfig::builder_with_provider(provider)
-        .with_safe_default_protocol_versions()?
-        .with_client_cert_verifier(verifier);
-    Ok(Arc::new(
-        config.with_single_cert(certificates(certificate)?, PrivateKeyDer::from_pem_file(key)?)?,
-    )
-    .into())
-}
-
 pub struct Server {
     pub store: Store,
-    pub signer: Signer,
-    writers: Writers,
+    signer: Signer,
+    pub(crate) writers: Writers,
     authority: Authority,
     /// How often an idle writer is to call, which bounds how long a close takes.
     poll: Duration,
@@ -120,64 +79,7 @@ impl Server {
         }
     }
 
-    /// Runs until it is dropped. Nothing is lost then: a batch without an answer is sent again.
-    pub async fn serve(self: Arc<Self>, listener: Listener) {
-        loop {
-            let server = Arc::clone(&self);
-            let accepted = match &listener {
-                Listener::Unix(unix) => unix
-                    .accept()
-                    .await
-                    .map(|(stream, _)| tokio::spawn(server.converse(stream, None, false))),
-                Listener::Tcp(tcp, tls) => tcp.accept().await.map(|(stream, peer)| {
-                    let is_sidecar = self.writers.is_sidecar(peer.ip());
-                    let _ = stream.set_nodelay(true);
-                    match tls.clone() {
-                        None => tokio::spawn(server.converse(stream, None, is_sidecar)),
-                        Some(tls) => tokio::spawn(server.converse_by_tls(tls, stream)),
-                    }
-                }),
-            };
-            if accepted.is_err() {
-                // Out of files, most likely.
-                tokio::time::sleep(Duration::from_millis(100)).await;
-            }
-        }
-    }
-
-    async fn converse_by_tls(self: Arc<Self>, tls: TlsAcceptor, stream: tokio::net::TcpStream) {
-        let Ok(Ok(stream)) = timeout(PATIENCE, tls.accept(stream)).await else { return };
-        let certificate = stream.get_ref().1.peer_certificates().and_then(<[_]>::first);
-        let identity = certificate.and_then(|der| {
-            Some(webpki::EndEntityCert::try_from(der).ok()?.valid_uri_names().next()?.to_owned())
-        });
-        self.converse(stream, identity, false).await;
-    }
-
-    async fn converse(
-        self: Arc<Self>,
-        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
-        identity: Option<String>,
-        is_sidecar: bool,
-    ) {
-        let service = hyper::service::service_fn(|request| async {
-            let identity = match is_sidecar {
-                true => forwarded_identity(request.headers()).map(str::to_owned),
-                false => identity.clone(),
-            };
-            let (status, body) = self
-                .answer(request, identity.as_deref())
-                .await
-                .map_or_else(|failure| failure, |body| (StatusCode::OK, body));
-            Response::builder().status(status).body(body)
-        });
-        let _ = hyper::server::conn::http1::Builder::new()
-            .timer(TokioTimer::new())
-            .serve_connection(TokioIo::new(stream), service)
-            .await;
-    }
-
-    async fn answer(
+    pub(crate) async fn answer(
         &self,
         request: Request<Incoming>,
         identity: Option<&str>,

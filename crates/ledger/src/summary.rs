@@ -38,6 +38,7 @@ pub struct Summary {
     pub epochs: BTreeMap<String, Epoch>,
     /// The first 1,000, in words.
     pub gaps: Vec<String>,
+    pub unlisted_gaps: u64,
     pub skipped: Skipped,
     pub forked_records: u64,
     pub first_fork: Option<String>,
@@ -69,11 +70,13 @@ impl Summary {
         if self.fault.is_some() {
             return lines;
         }
-        let Skipped { anonymous, refused, .. } = self.skipped;
+        let Skipped { anonymous, refused, lost } = self.skipped;
         let counts = [
             (self.pruned, "older lines were pruned by retention"),
             (anonymous, "anonymous requests were counted but not recorded"),
             (refused, "calls were refused because the ring was full"),
+            (lost, "calls went on unrecorded because the ring was full"),
+            (self.unlisted_gaps, "gaps are beyond those listed here"),
         ];
         lines.extend(
             counts

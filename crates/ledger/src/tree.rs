@@ -1,5 +1,6 @@
 //! The RFC 6962 tree over the log's lines, kept as the roots of its complete subtrees.
 
+use crate::Checkpoint;
 use serde::{Deserialize, Serialize};
 use tlog_tiles::{Hash, node_hash, record_hash};
 
@@ -40,6 +41,10 @@ impl Frontier {
             .copied()
             .reduce(|right, left| node_hash(left, right))
             .unwrap_or(tlog_tiles::EMPTY_HASH)
+    }
+
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint { size: self.size, root: self.root() }
     }
 
     /// Whether it has the right number of hashes. With more or fewer, two sizes could share a root.

@@ -292,6 +292,9 @@ impl Verification {
     }
 
     fn list_gap(&mut self, gap: String) {
-        self.summary.gaps.extend((self.summary.gaps.len() < MAX_LISTED).then_some(gap));
+        match self.summary.gaps.len() {
+            ..MAX_LISTED => self.summary.gaps.push(gap),
+            _ => self.summary.unlisted_gaps += 1,
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! Adds lines to the log. The lines, the index and a checkpoint over them commit together.
 
-use super::snapshot::for_each_line;
+use super::snapshot::{for_each_line, lines_of};
 use super::{Store, in_fixed_sizes, placeholders};
 use crate::index::SegmentIndex;
 use crate::tree::{Frontier, SEGMENT_LINES};
@@ -37,8 +37,7 @@ impl Store {
             .verify(&note)
             .context("the ledger's checkpoint is not ours; is this its key?")?;
         ensure!(
-            frontier.is_well_formed()
-                && signed == Checkpoint { size: frontier.size, root: frontier.root() },
+            frontier.is_well_formed() && signed == frontier.checkpoint(),
             "the ledger's state does not match its checkpoint"
         );
         ensure!(
@@ -58,7 +57,7 @@ impl Store {
 impl Append<'_> {
     /// The log as it was last signed.
     pub fn checkpoint(&self) -> Checkpoint {
-        Checkpoint { size: self.frontier.size, root: self.frontier.root() }
+        self.frontier.checkpoint()
     }
 
     pub async fn commit(mut self, lines: &[&str]) -> Result<()> {
@@ -103,8 +102,8 @@ impl Append<'_> {
     }
 
     async fn index_segment(&mut self, segment: u64, root: Hash) -> Result<()> {
-        let (start, mut index) = (segment * SEGMENT_LINES, SegmentIndex::default());
-        for_each_line(&mut self.transaction, start..start + SEGMENT_LINES, |position, text| {
+        let (start, mut index) = (lines_of(segment).start, SegmentIndex::default());
+        for_each_line(&mut self.transaction, lines_of(segment), |position, text| {
             if let Ok(Line::Record(record)) = Line::parse(text) {
                 index.add((position - start) as u16, &record);
             }

@@ -14,7 +14,7 @@ const MAX_RECORD_BYTES: usize = 16 << 10;
 pub enum IngestError {
     Malformed(&'static str),
     Forbidden(&'static str),
-    /// Nothing was stored, and the batch should be sent again.
+    /// The batch should be sent again, whether or not it was stored.
     Storage(anyhow::Error),
 }
 

@@ -2,11 +2,13 @@
 
 use super::Store;
 use super::snapshot::for_each_line;
+use crate::index::BUCKETS;
 use crate::line::now_us;
 use crate::tree::SEGMENT_LINES;
-use crate::{Checkpoint, Line, Notice, Signer};
+use crate::{Line, Notice, Signer};
 use anyhow::{Context, Result, ensure};
-use sqlx::{query, query_as, query_scalar};
+use sqlx::{AssertSqlSafe, query, query_as, query_scalar};
+use std::ops::Range;
 use std::time::Duration;
 
 /// A record dated further ahead than this has a wrong clock, and must not hold up retention.
@@ -22,9 +24,11 @@ impl Store {
     /// Returns how many.
     pub async fn prune(&self, age: Duration, signer: &Signer) -> Result<u64> {
         let cutoff = now_us().saturating_sub(age.as_micros().try_into().unwrap_or(u64::MAX));
+        let horizon = now_us() + CLOCK_SLACK_US;
         let (start, mut total) = (self.signed_pruning(signer).await?, 0);
         loop {
-            let removed = self.prune_step(start + total, cutoff, signer).await?;
+            let end = self.first_plausible(start + total, horizon).await? + STEP_LINES;
+            let removed = self.prune_step(start + total..end, cutoff, horizon, signer).await?;
             total += removed;
             if removed < STEP_LINES / 2 {
                 return Ok(total);
@@ -50,7 +54,24 @@ impl Store {
         Ok(start)
     }
 
-    async fn prune_step(&self, start: u64, cutoff: u64, signer: &Signer) -> Result<u64> {
+    /// The first position from `start` on whose line is not dated beyond `horizon`.
+    async fn first_plausible(&self, start: u64, horizon: u64) -> Result<u64> {
+        let mut found = start;
+        let visit = |position, text: &str| {
+            found = position;
+            Ok(Line::parse(text).is_ok_and(|line| line.time_us() > horizon))
+        };
+        self.snapshot().await?.for_each_line(start..u64::MAX, visit).await?;
+        Ok(found)
+    }
+
+    async fn prune_step(
+        &self,
+        Range { start, end }: Range<u64>,
+        cutoff: u64,
+        horizon: u64,
+        signer: &Signer,
+    ) -> Result<u64> {
         let mut append = self.begin_append(signer).await?;
         if append.pruned.size != start {
             // Another replica is at it.
@@ -59,18 +80,15 @@ impl Store {
         // Lines are read on to a signed size. Otherwise, backdating one would get it pruned for good.
         let next_kept: Option<String> =
             query_scalar("SELECT note FROM checkpoints WHERE size >= $1 ORDER BY size LIMIT 1")
-                .bind((start + STEP_LINES) as i64)
+                .bind(end as i64)
                 .fetch_optional(&mut *append.transaction)
                 .await?;
         let signed =
             next_kept.map_or(Ok(append.checkpoint()), |note| signer.verifier.verify(&note))?;
         let (mut tree, mut may_cut, mut only_notices) = (append.pruned.clone(), true, true);
-        let horizon = now_us() + CLOCK_SLACK_US;
         for_each_line(&mut append.transaction, start..signed.size, |position, text| {
             tree.push(text);
-            let line = (may_cut && position < start + STEP_LINES)
-                .then(|| Line::parse(text).ok())
-                .flatten();
+            let line = (may_cut && position < end).then(|| Line::parse(text).ok()).flatten();
             match line {
                 Some(line) if line.time_us() < cutoff => {
                     only_notices &= matches!(line, Line::Notice(Notice::Pruned { .. }));
@@ -87,15 +105,21 @@ impl Store {
         if only_notices {
             return Ok(0);
         }
-        ensure!(Checkpoint { size: tree.size, root: tree.root() } == signed, TAMPERED);
+        ensure!(tree.checkpoint() == signed, TAMPERED);
         let before = append.pruned.size;
+        // Without the buckets, each step would read the whole index.
+        let buckets = (0..BUCKETS).map(|bucket| bucket.to_string()).collect::<Vec<_>>().join(",");
+        let keys = format!("DELETE FROM segment_keys WHERE bucket IN ({buckets}) AND segment < $1");
         for (statement, bound) in [
             ("DELETE FROM lines WHERE position < $1", before),
             ("DELETE FROM checkpoints WHERE size < $1", before),
             ("DELETE FROM segments WHERE segment < $1", before / SEGMENT_LINES),
-            ("DELETE FROM segment_keys WHERE segment < $1", before / SEGMENT_LINES),
+            (&keys, before / SEGMENT_LINES),
         ] {
-            query(statement).bind(bound as i64).execute(&mut *append.transaction).await?;
+            query(AssertSqlSafe(statement))
+                .bind(bound as i64)
+                .execute(&mut *append.transaction)
+                .await?;
         }
         append.commit(&[&Notice::Pruned { time_us: now_us(), before }.to_line()]).await?;
         Ok(before - start)

@@ -1,8 +1,8 @@
 //! The tables, and the migrations that lead to them.
 
 use super::Store;
+use crate::Signer;
 use crate::tree::Frontier;
-use crate::{Checkpoint, Signer};
 use anyhow::{Context, Result, ensure};
 use sqlx::{AnyPool, AssertSqlSafe, Executor, query, query_scalar};
 
@@ -62,7 +62,7 @@ pub(super) async fn migrate(store: &Store, signer: &Signer) -> Result<()> {
     }
     if format == 0 {
         let empty = Frontier::default();
-        let checkpoint = signer.sign(Checkpoint { size: 0, root: empty.root() })?;
+        let checkpoint = signer.sign(empty.checkpoint())?;
         query("INSERT INTO state VALUES ($1, $1, $2)")
             .bind(serde_json::to_string(&empty)?)
             .bind(checkpoint)
