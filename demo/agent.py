@@ -1,6 +1,6 @@
 """An echo agent on the official SDK, with no security of its own.
 
-It prints its HTTP and gRPC ports, then one JSON line for each HTTP request whose body it received.
+It prints its HTTP and gRPC ports, then one JSON line for each piece of a body that it receives.
 """
 
 import argparse
@@ -99,7 +99,6 @@ def reporting(app: ASGIApp) -> ASGIApp:
 async def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--port", type=int, default=0)
-    parser.add_argument("--grpc-port", type=int, default=0)
     parser.add_argument("--public-url", help="the address in the card; by default the agent's own")
     parser.add_argument("--signing-key", type=Path, help="an Ed25519 key to sign the card with")
     parser.add_argument("--push", action="store_true", help="deliver webhooks, by HTTPS_PROXY")
@@ -109,7 +108,7 @@ async def main() -> None:
     listener = socket.create_server(("127.0.0.1", args.port))
     port = listener.getsockname()[1]
     grpc_server = grpc.aio.server()
-    grpc_port = grpc_server.add_insecure_port(f"127.0.0.1:{args.grpc_port}")
+    grpc_port = grpc_server.add_insecure_port("127.0.0.1:0")
     card = make_card(
         args.public_url or f"http://127.0.0.1:{port}",
         urlsplit(args.public_url).netloc if args.public_url else f"127.0.0.1:{grpc_port}",

@@ -13,7 +13,7 @@ fn main() {
 fn build_module() -> PathBuf {
     let workspace =
         PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").expect("cargo sets it")).join("../..");
-    for input in ["src", "crates/filter", "Cargo.lock"] {
+    for input in ["src", "crates/filter", "build.rs", "Cargo.toml", "Cargo.lock", ".cargo"] {
         println!("cargo::rerun-if-changed={}", workspace.join(input).display());
     }
     // The outer build locks only its own profile's directory, so a shared target directory is safe.

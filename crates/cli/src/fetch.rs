@@ -1,6 +1,6 @@
 //! Fetches an Agent Card: with no proxy and no redirects, within a size and a time.
 
-use crate::state;
+use crate::input;
 use anyhow::{Context, Result, ensure};
 use reqwest::{Certificate, Client, ClientBuilder, StatusCode, redirect};
 use std::path::{Path, PathBuf};
@@ -15,7 +15,7 @@ pub fn ca_bundle(given: Option<PathBuf>, flag: &str) -> Result<PathBuf> {
 
 pub fn client(trusted_ca: Option<&Path>) -> Result<ClientBuilder> {
     let read = |path| {
-        let roots = Certificate::from_pem_bundle(&state::read(path)?)
+        let roots = Certificate::from_pem_bundle(&input::read(path)?)
             .ok()
             .filter(|roots| !roots.is_empty());
         roots.with_context(|| format!("{} holds no PEM certificates", path.display()))

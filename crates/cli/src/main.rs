@@ -3,6 +3,7 @@
 mod commands;
 mod envoy;
 mod fetch;
+mod input;
 mod kubernetes;
 mod ledger;
 mod output;

@@ -1,9 +1,11 @@
-//! Everything that is printed. Results go to standard output and remarks to standard error.
+//! Printing for people. Results go to standard output and remarks to standard error.
 
+use a2a_defend::chain::{Direction, Entry, Link};
 pub use a2a_defend::json::printable;
 use a2a_defend::{Decision, Verdict};
+use a2a_defend_ledger::timestamp;
 use anyhow::{Context, Result};
-use std::fmt::Display;
+use std::fmt::{Display, Write as _};
 use std::io::{Write, stderr, stdout};
 use std::process::ExitCode;
 
@@ -40,4 +42,37 @@ pub fn verdict(verdict: &Verdict, json: bool) -> Result<ExitCode> {
         }
     }
     Ok(exit_status(verdict.decision() != Decision::Deny))
+}
+
+/// A record as one line. `link` is absent for a verdict that was only counted.
+pub fn describe(entry: &Entry<'_>, link: Option<&Link>) -> String {
+    let operation = printable(entry.operation.as_deref().unwrap_or("-"));
+    let what = match entry.direction {
+        Direction::Request => operation,
+        Direction::Reply => operation + " reply",
+        other => other.to_string(),
+    };
+    let mut line = format!(
+        "{} {:<5} {what}",
+        timestamp(entry.time_us),
+        entry.decision.map_or("-", |decision| decision.name())
+    );
+    let fields = [
+        ("caller", &entry.principal),
+        ("tenant", &entry.tenant),
+        ("task", &entry.task_id),
+        ("context", &entry.context_id),
+        ("target", &entry.target),
+        ("address", &entry.address),
+    ];
+    for (name, value) in fields {
+        let _ = match value {
+            // Quoted, so that a name cannot pose as further fields.
+            Some(value) if value.contains([' ', '"']) => write!(line, " {name}={value:?}"),
+            Some(value) => write!(line, " {name}={}", printable(value)),
+            None => Ok(()),
+        };
+    }
+    entry.codes.iter().for_each(|code| line.extend([" ", &printable(code)]));
+    line + &link.map(|link| format!(" record={link}")).unwrap_or_default()
 }

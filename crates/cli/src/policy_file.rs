@@ -1,5 +1,6 @@
 //! Policy files: YAML or JSON, with keys by file name, turned into the JSON that the filter takes.
 
+use crate::input;
 use crate::state::{self, ISSUER};
 use a2a_defend::Policy;
 use a2a_defend::jose::PublicKey;
@@ -58,7 +59,7 @@ impl Draft {
     /// Fails only if the file cannot be read. Faults in it come out of [`Self::compile`].
     pub fn read(path: &Path) -> Result<Self> {
         let mut draft = Self::default();
-        match parse(&state::read(path)?) {
+        match parse(&input::read(path)?) {
             Ok(Value::Null) => {}
             Ok(document) => draft.document = document,
             Err(why) => draft.errors.0.push(PolicyError::new("", why)),
@@ -83,6 +84,13 @@ impl Draft {
         if let Some(entry) = self.entry(path) {
             *entry = value;
         }
+    }
+
+    /// Takes a section out of the policy, and out of each agent's overrides.
+    pub fn remove(&mut self, section: &str) {
+        let remove = |part: &mut Value| drop(part.as_object_mut().map(|keys| keys.remove(section)));
+        overrides(&mut self.document).for_each(remove);
+        remove(&mut self.document);
     }
 
     /// Adds to a list, which starts as `default` if the policy leaves it out.
@@ -160,6 +168,13 @@ impl Draft {
         self.default_issuer(|| Ok(state::new_key()?.public_key().clone()))
     }
 
+    /// The policy of such a command.
+    pub fn compile_without_tokens(&self) -> Result<Policy> {
+        let mut draft = self.clone();
+        draft.throwaway_issuer()?;
+        Ok(draft.compile()?)
+    }
+
     pub fn compile(&self) -> Result<Policy, PolicyErrors> {
         Ok(self.load(None)?.own)
     }
@@ -218,7 +233,7 @@ fn inline_key_files(value: &mut Value, path: &str, directory: &Path, errors: &mu
                     && item.as_object().is_some_and(|entry| entry.len() == 1);
                 match item["file"].as_str().filter(|_| names_file) {
                     None => inline_key_files(item, &here, directory, errors),
-                    Some(file) => match state::read_public_keys(&directory.join(file)) {
+                    Some(file) => match input::read_public_keys(&directory.join(file)) {
                         Ok(keys) => {
                             *item = json!({"keys": keys.iter().map(PublicKey::to_jwk).collect::<Value>()})
                         }

@@ -1,9 +1,10 @@
 //! The state directory and the key files in it.
 
-use a2a_defend::jose::{PublicKey, SigningKey, public_keys};
-use anyhow::{Context, Result};
+use crate::input::read_signing_key;
+use a2a_defend::jose::SigningKey;
+use anyhow::{Context, Result, ensure};
 use std::fs;
-use std::io::{ErrorKind, Read, Write};
+use std::io::{ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
@@ -32,8 +33,14 @@ impl StateDir {
 
     /// The key that signs checkpoints. Its public half is left beside it, to hand to verifiers.
     pub fn ledger_key(&self) -> Result<SigningKey> {
-        let (key, public) =
-            (self.key(&self.path.join("ledger.pem"))?, self.ledger_public_key_path());
+        let (private, public) = (self.path.join("ledger.pem"), self.ledger_public_key_path());
+        // A new key would replace the only one with which the stored ledger can be verified.
+        ensure!(
+            !public.exists() || private.exists(),
+            "{} is missing; restore it, or use another --state-dir for a new ledger",
+            private.display()
+        );
+        let key = self.key(&private)?;
         if let Some((_, pem)) = key
             .to_pem()
             .filter(|(_, pem)| fs::read(&public).ok().as_deref() != Some(pem.as_bytes()))
@@ -82,26 +89,4 @@ pub fn write_new_key(path: &Path, key: &SigningKey) -> std::io::Result<()> {
     file.write_all(key.to_pem().ok_or(ErrorKind::Unsupported)?.0.as_bytes())?;
     file.as_file().sync_all()?;
     file.persist_noclobber(path).map(drop).map_err(|failure| failure.error)
-}
-
-pub fn read(path: &Path) -> Result<Vec<u8>> {
-    fs::read(path).with_context(|| format!("cannot read {}", path.display()))
-}
-
-/// A file, or standard input for `-`.
-pub fn read_input(path: &Path) -> Result<Vec<u8>> {
-    if path != Path::new("-") {
-        return read(path);
-    }
-    let mut input = Vec::new();
-    std::io::stdin().read_to_end(&mut input).context("cannot read standard input")?;
-    Ok(input)
-}
-
-pub fn read_signing_key(path: &Path) -> Result<SigningKey> {
-    SigningKey::from_file(&read(path)?).with_context(|| path.display().to_string())
-}
-
-pub fn read_public_keys(path: &Path) -> Result<Vec<PublicKey>> {
-    public_keys(&read(path)?).with_context(|| path.display().to_string())
 }

@@ -57,6 +57,9 @@ pub trait Journal: Send + Sync + 'static {
         Ok(())
     }
 
+    /// Hears of a new policy.
+    fn reload(&self, _: &Policy) {}
+
     /// Shows the final decision.
     fn log(&self, _: &Delivery) {}
 }
@@ -97,6 +100,7 @@ impl Validator {
                 true => Arc::clone(&old.resolver),
                 false => Arc::new(Resolver::new(&policy.egress.nameservers)?),
             };
+            self.journal.reload(&policy);
             *self.rules.write().unwrap_or_else(PoisonError::into_inner) =
                 Arc::new(Rules { policy, resolver });
             Ok(())

@@ -60,8 +60,7 @@ impl Args {
         // The user chose this host and scheme. Plain http is reported rather than refused.
         draft.set(&["webhooks", "allow_hosts"], Value::Null);
         draft.set(&["webhooks", "allow_http"], true.into());
-        draft.throwaway_issuer()?;
-        Ok(draft.compile()?)
+        draft.compile_without_tokens()
     }
 }
 
@@ -98,7 +97,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         .await
         .context("cannot fetch the card")?;
 
-    let pinned = policy.cards.keys_of(policy.cards.provider(&host, &url.path().to_lowercase()));
+    let pinned = policy.cards.keys_of(policy.cards.provider(&host, url.path()));
     let audit = Audit {
         origin: &url[..Position::BeforePath].parse().map_err(|why| anyhow!("{why}"))?,
         keys: if given_keys.is_empty() { pinned } else { &given_keys },

@@ -1,5 +1,5 @@
+use crate::input;
 use crate::output::{self, printable};
-use crate::state;
 use a2a_defend::checks::card::{self, Card, Form};
 use a2a_defend::jose::PublicKey;
 use a2a_defend::verdict::{Mode, Modes};
@@ -60,7 +60,7 @@ pub fn run(command: Command) -> Result<ExitCode> {
             return verify(&file, &read_keys(&key)?, strict, json);
         }
         Command::Sign { file, key, kid, append } => {
-            let key = state::read_signing_key(&key)?;
+            let key = input::read_signing_key(&key)?;
             let key = if let Some(kid) = kid { key.named(&kid) } else { key };
             let signed =
                 card::sign(&read_card(&file)?, &key, append).map_err(|why| anyhow!(why))?;
@@ -84,16 +84,16 @@ pub fn run(command: Command) -> Result<ExitCode> {
 }
 
 pub fn read_keys(files: &[PathBuf]) -> Result<Vec<PublicKey>> {
-    Ok(files.iter().map(|file| state::read_public_keys(file)).collect::<Result<Vec<_>>>()?.concat())
+    Ok(files.iter().map(|file| input::read_public_keys(file)).collect::<Result<Vec<_>>>()?.concat())
 }
 
 fn read_card(file: &Path) -> Result<Card> {
-    card::parse(&state::read_input(file)?)
+    card::parse(&input::read_or_stdin(file)?)
         .map_err(|finding| anyhow!("{}: {}", file.display(), finding.detail))
 }
 
 fn verify(file: &Path, keys: &[PublicKey], strict: bool, json: bool) -> Result<ExitCode> {
-    let (bytes, now) = (state::read_input(file)?, UNIX_EPOCH.elapsed()?.as_secs());
+    let (bytes, now) = (input::read_or_stdin(file)?, UNIX_EPOCH.elapsed()?.as_secs());
     let mut verdict = Verdict::new(Modes::all(if strict { Mode::Strict } else { Mode::Enforce }));
     let verified =
         verdict.check(card::parse(&bytes).and_then(|card| card::verify(&card, keys, now)));

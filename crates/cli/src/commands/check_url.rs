@@ -20,9 +20,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let mut draft = args.policy.read()?;
-    draft.throwaway_issuer()?;
-    let policy = draft.compile()?;
+    let policy = args.policy.read()?.compile_without_tokens()?;
     let mut verdict = Verdict::new(policy.modes);
     verdict.check(match args.file {
         true => check_file(&args.url, &policy.files),

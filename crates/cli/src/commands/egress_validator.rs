@@ -32,10 +32,9 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<ExitCode> {
     let (stop, hangup) = (service::start()?, signal(SignalKind::hangup())?);
     let content = args.policy.as_deref().and_then(|path| std::fs::read(path).ok());
-    let mut draft = args.policy.as_deref().map_or_else(|| Ok(Draft::default()), Draft::read)?;
+    let draft = args.policy.as_deref().map_or_else(|| Ok(Draft::default()), Draft::read)?;
     let link = args.ledger.link()?;
-    draft.use_ledger(link.is_some())?;
-    let policy = compile(draft)?;
+    let policy = compile(draft, link.is_some())?;
     let (recorder, shipping) = Recorder::start(&policy, link.as_ref())?.unzip();
     let validator =
         Validator::new(policy, EgressJournal { recorder: recorder.clone(), json: true });
@@ -45,7 +44,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         .with_context(|| format!("cannot listen on {}", args.listen))?;
     notice(format_args!("The egress validator is listening on http://{}", listener.local_addr()?));
     if let Some(path) = args.policy {
-        tokio::spawn(follow_policy(path, content, Arc::clone(&validator), hangup));
+        tokio::spawn(follow_policy(path, content, link.is_some(), Arc::clone(&validator), hangup));
     }
     a2a_defend_egress::serve(validator, Listener::Tcp(listener), stop).await?;
     crate::service_log::flush().await;
@@ -58,15 +57,16 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn compile(mut draft: Draft) -> Result<Policy> {
-    draft.throwaway_issuer()?;
-    Ok(draft.compile()?)
+fn compile(mut draft: Draft, has_ledger: bool) -> Result<Policy> {
+    draft.use_ledger(has_ledger)?;
+    draft.compile_without_tokens()
 }
 
 /// Polls by content, which also catches the way Kubernetes swaps a ConfigMap's links.
 async fn follow_policy(
     path: PathBuf,
     mut loaded: Option<Vec<u8>>,
+    has_ledger: bool,
     validator: Arc<Validator>,
     mut hangup: Signal,
 ) {
@@ -76,7 +76,7 @@ async fn follow_policy(
         let content = std::fs::read(&path).ok();
         // Half of a file that is being written can be a valid and laxer policy, so it has to settle.
         if asked || (content != loaded && content == previous) {
-            match validator.reload(reread(&path).map_err(Into::into)) {
+            match validator.reload(reread(&path, has_ledger).map_err(Into::into)) {
                 Ok(()) => notice("The policy was reloaded."),
                 Err(error) => {
                     notice(format_args!("warning: the old policy stays in force: {error:#}"))
@@ -88,8 +88,8 @@ async fn follow_policy(
     }
 }
 
-fn reread(path: &Path) -> Result<Policy> {
+fn reread(path: &Path, has_ledger: bool) -> Result<Policy> {
     let draft = Draft::read(path)?;
     ensure!(!draft.is_blank(), "{} is empty", path.display());
-    compile(draft)
+    compile(draft, has_ledger)
 }

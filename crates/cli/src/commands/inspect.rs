@@ -1,4 +1,5 @@
 use crate::commands::token;
+use crate::input;
 use crate::output;
 use crate::policy_file::{Draft, PolicyArgs};
 use crate::state::{self, StateDir};
@@ -47,7 +48,7 @@ struct Captured {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let mut draft = args.policy.read()?;
-    let file = state::read_input(&args.file)?;
+    let file = input::read_or_stdin(&args.file)?;
     let mut captured = match raw_http(without_bom(&file))? {
         Some(captured) => captured,
         None => recorded(without_bom(&file))?.unwrap_or_else(|| bare_body(file, &draft)),
@@ -55,7 +56,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     captured.headers.extend(args.token.map(|token| (CAPABILITY.to_owned(), token.into())));
     if captured.has_token() {
         draft.default_issuer(|| {
-            Ok(state::read_signing_key(&args.state.issuer_key_path())?.public_key().clone())
+            Ok(input::read_signing_key(&args.state.issuer_key_path())?.public_key().clone())
         })?;
     } else {
         output::notice("There is no capability token, so the auth and token phases are left out.");
@@ -86,10 +87,9 @@ impl Captured {
 
 /// Replaces the policy's trust anchors, once they have been checked, and returns a token for everything.
 fn admit_anyone(draft: &mut Draft) -> Result<String> {
-    draft.throwaway_issuer()?;
-    draft.compile()?;
+    draft.compile_without_tokens()?;
     let key = state::new_key()?;
-    draft.set(&["tokens"], Value::Null);
+    ["tokens", "callers", "grants"].into_iter().for_each(|section| draft.remove(section));
     draft.set(&["callers"], serde_json::json!({"token": true}));
     draft.default_issuer(|| Ok(key.public_key().clone()))?;
     let claims = token::claims(
@@ -151,7 +151,16 @@ fn recorded(file: &[u8]) -> Result<Option<Captured>> {
         Pairs(Vec<(String, String)>),
         Map(BTreeMap<String, String>),
     }
-    let Ok(Recording { request }) = serde_json::from_slice(file) else { return Ok(None) };
+    // A REST body of 0.3 can have a `request` too, but neither of these in it.
+    let is_recording =
+        |file: Value| ["method", "path"].iter().any(|key| !file["request"][key].is_null());
+    let request = match serde_json::from_slice(file) {
+        Ok(Recording { request }) => request,
+        Err(error) if serde_json::from_slice(file).is_ok_and(is_recording) => {
+            bail!("the recorded request cannot be read: {error}")
+        }
+        Err(_) => return Ok(None),
+    };
     let headers = match request.headers {
         Some(Headers::Pairs(pairs)) => pairs,
         Some(Headers::Map(map)) => map.into_iter().collect(),

@@ -1,5 +1,6 @@
 use crate::envoy::{Bootstrap, EgressArgs, LedgerArgs, ServiceAddress, Upstream, UpstreamArgs};
 use crate::kubernetes::{gateway, istio};
+use crate::ledger::WITHOUT_LEDGER;
 use crate::output;
 use crate::policy_file::PolicyArgs;
 use crate::state::StateDir;
@@ -79,6 +80,10 @@ fn envoy(args: EnvoyArgs) -> Result<()> {
     let default_admin = args
         .metrics_listen
         .map(|address| format!("/tmp/a2a-defend-{}.sock", address.port()).into());
+    let ledger = args.ledger.link()?;
+    if ledger.is_none() {
+        output::notice(format_args!("{WITHOUT_LEDGER} --ledger"));
+    }
     let bootstrap = Bootstrap {
         listen: args.listen,
         upstream: &args.upstream,
@@ -88,7 +93,7 @@ fn envoy(args: EnvoyArgs) -> Result<()> {
         admin_socket: args.admin_socket.or(default_admin),
         metrics_listen: args.metrics_listen,
         egress: args.egress.egress(args.validator)?,
-        ledger: args.ledger.link()?,
+        ledger,
     }
     .render(&draft)?;
     match args.json {

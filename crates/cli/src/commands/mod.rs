@@ -1,4 +1,4 @@
-//! Every command but `serve`.
+//! Every command but `serve` and `ledger`.
 
 pub mod audit;
 pub mod card;

@@ -1,6 +1,6 @@
+use crate::input;
 use crate::output::{self, printable};
 use crate::policy_file::PolicyArgs;
-use crate::state;
 use a2a_defend::checks::collusion::{Carriers, Judged, Sample};
 use a2a_defend::json::without_bom;
 use a2a_defend::{Code, Decision, Policy, Verdict};
@@ -37,10 +37,8 @@ struct Line<'a> {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let mut draft = args.policy.read()?;
-    draft.throwaway_issuer()?;
-    let policy = draft.compile()?;
-    let file = state::read_input(&args.file)?;
+    let policy = args.policy.read()?.compile_without_tokens()?;
+    let file = input::read_or_stdin(&args.file)?;
     if file.starts_with(b"\xFF\xFE") || file.starts_with(b"\xFE\xFF") {
         bail!("{} is UTF-16; save it as UTF-8", args.file.display());
     }

@@ -1,3 +1,4 @@
+use crate::input;
 use crate::output;
 use crate::state::{self, ISSUER, StateDir};
 use a2a_defend::checks::token::Claims;
@@ -37,7 +38,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     ensure!(args.ttl.as_secs() > 0, "--ttl must be at least 1s");
     let key =
-        args.key.as_deref().map_or_else(|| args.state.issuer_key(), state::read_signing_key)?;
+        args.key.as_deref().map_or_else(|| args.state.issuer_key(), input::read_signing_key)?;
     let actions = args.actions.iter().map(|action| action.trim().to_owned()).collect();
     let claims = Claims {
         iss: args.iss,

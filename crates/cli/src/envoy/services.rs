@@ -1,7 +1,8 @@
 //! How Envoy, and the validator, reach our other services.
 
 use super::{Upstream, api};
-use crate::{fetch, state};
+use crate::fetch;
+use crate::input;
 use anyhow::{Context, Result, ensure};
 use reqwest::{ClientBuilder, Identity};
 use serde_json::{Value, json};
@@ -100,7 +101,7 @@ impl LedgerLink {
         let client = fetch::client(self.trusted_ca.as_deref())?;
         let Some((chain, key)) = &self.identity else { return Ok(client) };
         Ok(client.identity(Identity::from_pem(
-            &[state::read(chain)?, b"\n".to_vec(), state::read(key)?].concat(),
+            &[input::read(chain)?, b"\n".to_vec(), input::read(key)?].concat(),
         )?))
     }
 }

@@ -3,11 +3,10 @@
 
 use super::ledger::{LEDGER, TLS, Trust, WRITER_SECRET};
 use super::options::Options;
-use super::workload::{CONFIG, Pod, Service, container, words};
+use super::workload::{CONFIG, Pod, Service, container, restart_on_change, words};
 use super::{plugin_config, resource};
 use crate::envoy::Egress;
 use crate::policy_file::Draft;
-use a2a_defend::digest::Digest;
 use anyhow::Result;
 use serde_json::{Value, json};
 use std::net::Ipv4Addr;
@@ -35,6 +34,9 @@ impl EgressProxy<'_> {
         for key in ["agent_from", "agents"] {
             draft.set(&[key], Value::Null);
         }
+        if self.ledger.is_none() {
+            draft.remove("ledger");
+        }
         draft.set(&["agent"], self.agent.into());
         if self.is_in_mesh || draft.document()["egress"]["clients"].is_null() {
             draft.set(&["egress", "clients"], json!(self.clients));
@@ -44,9 +46,8 @@ impl EgressProxy<'_> {
         let envoy = proxy.standalone(&draft.compile()?, STATUS_PORT)?.to_string();
 
         let mut spec = EGRESS.spec(2, self.pod(), self.is_in_mesh.then(sidecar_annotations));
-        // Envoy reads its copy of the ranges once, so a change has to replace the pods.
+        restart_on_change(&mut spec, "envoy", &envoy);
         let annotations = &mut spec["template"]["metadata"]["annotations"];
-        annotations["a2a-defend/envoy-digest"] = Digest::of(envoy.as_bytes()).to_string().into();
         annotations["prometheus.io/scrape"] = "true".into();
         annotations["prometheus.io/port"] = STATUS_PORT.to_string().into();
         let files =

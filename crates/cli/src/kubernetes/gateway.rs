@@ -4,6 +4,8 @@ use super::egress::{EGRESS, EgressProxy};
 use super::ledger::{self, LEDGER, TLS, Trust, WRITER_SECRET};
 use super::options::{Options, Part, dns_label, dns_name};
 use super::{NAME, agent_labels, gateway_api_target, network, plugin_config, resource};
+use crate::ledger::WITHOUT_LEDGER;
+use crate::output::notice;
 use crate::policy_file::Draft;
 use a2a_defend::policy::LEDGER_CLUSTER;
 use anyhow::{Result, ensure};
@@ -38,6 +40,9 @@ pub fn resources(args: &Args) -> Result<Vec<Value>> {
     let writer = args.writer_identity.as_ref().filter(|_| options.has(Part::Ledger));
     let draft = options.draft(writer.map(|_| LEDGER_CLUSTER))?;
     let policy = draft.compile()?;
+    if options.has(Part::Ledger) && policy.ledger.is_none() {
+        notice(format_args!("{WITHOUT_LEDGER} --writer-identity"));
+    }
     ensure!(!policy.is_outbound, "these manifests guard an agent; remove direction");
 
     let mut resources = Vec::new();

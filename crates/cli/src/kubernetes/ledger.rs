@@ -2,7 +2,7 @@
 
 use super::options::Options;
 use super::resource;
-use super::workload::{CONFIG, Pod, Service, container, words};
+use super::workload::{CONFIG, Pod, Service, container, restart_on_change, words};
 use crate::envoy::LedgerLink;
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -75,8 +75,9 @@ pub fn resources(options: &Options, trust: Trust, writers: &[Value]) -> Vec<Valu
         "metadata": {"name": "state"},
         "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "10Gi"}}},
     }]);
-    let mut resources =
-        LEDGER.accessories(options, json!({"writers.json": format!("{:#}\n", json!(writers))}));
+    let writers = format!("{:#}\n", json!(writers));
+    restart_on_change(&mut spec, "writers", &writers);
+    let mut resources = LEDGER.accessories(options, json!({"writers.json": writers}));
     resources.push(resource(
         "apps/v1",
         "StatefulSet",

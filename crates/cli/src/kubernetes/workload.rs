@@ -2,6 +2,7 @@
 
 use super::options::Options;
 use super::resource;
+use a2a_defend::digest::Digest;
 use serde_json::{Value, json};
 
 /// Where a pod finds the files of its ConfigMap.
@@ -56,6 +57,12 @@ impl Service {
             "template": {"metadata": metadata, "spec": spec},
         })
     }
+}
+
+/// Has a change to a file that is read only once replace the pods.
+pub fn restart_on_change(spec: &mut Value, name: &str, file: &str) {
+    spec["template"]["metadata"]["annotations"][format!("a2a-defend/{name}-digest")] =
+        Digest::of(file.as_bytes()).to_string().into();
 }
 
 pub struct Pod {

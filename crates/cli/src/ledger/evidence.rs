@@ -1,12 +1,12 @@
 //! The commands that read the whole ledger.
 
 use super::{Location, PublicKeyArg};
+use crate::input;
 use crate::output::{self, printable};
-use crate::state;
 use a2a_defend_ledger::{Header, Line, Proof, Store, Summary, Verification, Verifier, report};
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressStyle};
-use std::io::{BufRead, BufReader, BufWriter, Read, Write};
+use std::io::{BufRead, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -64,7 +64,7 @@ impl Source {
         };
         let mut database = self.location.database();
         if let Some(path) = &self.file {
-            let mut input = open(path)?;
+            let mut input = input::open(path)?;
             if !input.fill_buf()?.starts_with(b"SQLite format 3") {
                 let header = Header::parse(&next_line(&mut input)?.unwrap_or_default())
                     .with_context(|| path.display().to_string())?;
@@ -85,16 +85,6 @@ impl Source {
     }
 }
 
-fn open(path: &Path) -> Result<BufReader<Box<dyn Read>>> {
-    let input: Box<dyn Read> = match path.to_str() {
-        Some("-") => Box::new(std::io::stdin()),
-        _ => Box::new(
-            std::fs::File::open(path).with_context(|| format!("cannot read {}", path.display()))?,
-        ),
-    };
-    Ok(BufReader::with_capacity(1 << 16, input))
-}
-
 /// The next line that is not blank. Bytes that are not UTF-8 are an edit, for the verifier to name.
 fn next_line(input: &mut impl BufRead) -> Result<Option<String>> {
     const MAX_LINE_BYTES: u64 = 1 << 30;
@@ -113,7 +103,7 @@ fn next_line(input: &mut impl BufRead) -> Result<Option<String>> {
 
 fn read_checkpoint(path: &Path, verifier: &Verifier) -> Result<a2a_defend_ledger::Checkpoint> {
     // It travels by mail and clipboard.
-    let text = String::from_utf8_lossy(a2a_defend::json::without_bom(&state::read(path)?))
+    let text = String::from_utf8_lossy(a2a_defend::json::without_bom(&input::read(path)?))
         .replace("\r\n", "\n");
     verifier.verify(&format!("{}\n", text.trim())).with_context(|| path.display().to_string())
 }
@@ -121,7 +111,7 @@ fn read_checkpoint(path: &Path, verifier: &Verifier) -> Result<a2a_defend_ledger
 pub async fn verify(args: VerifyArgs) -> Result<ExitCode> {
     if let Some(path) = args.proof {
         let proof: Proof =
-            serde_json::from_value(a2a_defend::json::parse(&state::read_input(&path)?)?)
+            serde_json::from_value(a2a_defend::json::parse(&input::read_or_stdin(&path)?)?)
                 .context("this is not a proof")?;
         let result = proof.verify(&args.source.key.verifier(&args.source.location.state)?);
         match &result {

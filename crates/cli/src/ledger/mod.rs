@@ -8,11 +8,16 @@ mod trace;
 pub use recorder::{EgressJournal, Recorder};
 pub use service::{Embedded, RetentionArgs};
 
-use crate::state::{self, StateDir};
+use crate::input;
+use crate::state::StateDir;
 use a2a_defend_ledger::{Signer, Snapshot, Store, Verifier};
 use anyhow::{Context, Result, ensure};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+
+/// Ends with the option that adds one.
+pub const WITHOUT_LEDGER: &str = "warning: with no ledger, task owners, spent tokens and records last \
+only as long as one Envoy process; for several, or across restarts, give";
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -70,7 +75,7 @@ impl Location {
             self.state.create()?;
         }
         let signer =
-            Signer::new(key.map_or_else(|| self.state.ledger_key(), state::read_signing_key)?)?;
+            Signer::new(key.map_or_else(|| self.state.ledger_key(), input::read_signing_key)?)?;
         Ok((Store::create(&self.database(), &signer).await?, signer))
     }
 }
@@ -85,8 +90,8 @@ struct PublicKeyArg {
 impl PublicKeyArg {
     fn verifier(&self, state: &StateDir) -> Result<Verifier> {
         let keys = match &self.key {
-            Some(path) => state::read_public_keys(path)?,
-            None => state::read_public_keys(&state.ledger_public_key_path())
+            Some(path) => input::read_public_keys(path)?,
+            None => input::read_public_keys(&state.ledger_public_key_path())
                 .context("give the ledger's public key with --key")?,
         };
         ensure!(keys.len() == 1, "the key file must hold one key");

@@ -1,16 +1,15 @@
 //! The egress validator's own chain, which is shipped to the ledger as the filter's is.
 
 use crate::envoy::{LedgerLink, ServiceAddress};
-use crate::output::notice;
-use crate::serve::describe;
+use crate::output::{describe, notice};
 use crate::service_log;
 use a2a_defend::chain::{self, LedgerRules, RECORDS_PATH, Shipper};
 use a2a_defend::{Finding, LocalHost, Policy};
 use a2a_defend_egress::{Delivery, Journal};
 use anyhow::{Result, ensure};
 use reqwest::{Client, StatusCode};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, PoisonError, RwLock};
 use std::time::{Duration, UNIX_EPOCH};
 use tokio::task::JoinHandle;
 
@@ -24,6 +23,10 @@ pub struct EgressJournal {
 }
 
 impl Journal for EgressJournal {
+    fn reload(&self, policy: &Policy) {
+        self.recorder.iter().for_each(|recorder| recorder.reload(policy));
+    }
+
     fn record(&self, delivery: &Delivery) -> Result<(), Finding> {
         self.recorder.as_ref().map_or(Ok(()), |recorder| recorder.record(delivery))
     }
@@ -37,8 +40,8 @@ impl Journal for EgressJournal {
 }
 
 pub struct Recorder {
-    agent: String,
-    rules: LedgerRules,
+    /// The agent's name, and the policy's `ledger` section.
+    settings: RwLock<Arc<(String, LedgerRules)>>,
     slots: LocalHost,
     client: Client,
     url: String,
@@ -63,14 +66,25 @@ impl Recorder {
         };
         let (client, url) = (client.build()?, origin + RECORDS_PATH);
         let recorder = Arc::new(Self {
-            agent: policy.agent.clone(),
-            rules,
+            settings: RwLock::new(Arc::new((policy.agent.clone(), rules))),
             slots: LocalHost::default(),
             client,
             url,
             is_closing: false.into(),
         });
         Ok(Some((Arc::clone(&recorder), tokio::spawn(recorder.ship()))))
+    }
+
+    /// Takes a new policy's name and secret. Records that wait go out with that secret.
+    fn reload(&self, policy: &Policy) {
+        if let Some(rules) = policy.ledger.clone() {
+            *self.settings.write().unwrap_or_else(PoisonError::into_inner) =
+                Arc::new((policy.agent.clone(), rules));
+        }
+    }
+
+    fn settings(&self) -> Arc<(String, LedgerRules)> {
+        Arc::clone(&self.settings.read().unwrap_or_else(PoisonError::into_inner))
     }
 
     fn host(&self) -> LocalHost {
@@ -81,9 +95,8 @@ impl Recorder {
 
     /// An error means that the delivery must not be made.
     fn record(&self, delivery: &Delivery) -> Result<(), Finding> {
-        chain::append(&delivery.to_entry(&self.agent), Some(&self.rules), &self.slots)
-            .fault
-            .map_or(Ok(()), Err)
+        let (agent, rules) = &*self.settings();
+        chain::append(&delivery.to_entry(agent), Some(rules), &self.slots).fault.map_or(Ok(()), Err)
     }
 
     pub fn close(&self) {
@@ -97,8 +110,9 @@ impl Recorder {
                 shipper.close();
             }
             let mut acknowledged = false;
-            if let Some(batch) = shipper.poll(&self.agent, &self.host()) {
-                let answer = self.post(batch).await;
+            let (agent, rules) = &*self.settings();
+            if let Some(batch) = shipper.poll(agent, &self.host()) {
+                let answer = self.post(batch, rules).await;
                 acknowledged = shipper.on_answer(answer.as_deref().ok(), &self.host());
                 if let (false, Err(error)) =
                     (std::mem::replace(&mut is_failing, !acknowledged), answer)
@@ -114,14 +128,14 @@ impl Recorder {
         }
     }
 
-    async fn post(&self, batch: Vec<u8>) -> Result<Vec<u8>> {
-        let request = self
-            .rules
+    async fn post(&self, batch: Vec<u8>, rules: &LedgerRules) -> Result<Vec<u8>> {
+        let request = rules
             .secret
             .iter()
             .fold(self.client.post(&self.url), |request, secret| request.bearer_auth(secret));
         let reply = request.body(batch).send().await?;
-        ensure!(reply.status() == StatusCode::OK, "it answered {}", reply.status());
-        Ok(reply.bytes().await?.into())
+        let (status, body) = (reply.status(), reply.text().await?);
+        ensure!(status == StatusCode::OK, "it answered {status}: {body:.200}");
+        Ok(body.into())
     }
 }

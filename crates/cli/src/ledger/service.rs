@@ -1,6 +1,7 @@
 //! The ledger as a service: by itself, or inside `serve`.
 
 use super::Location;
+use crate::input;
 use crate::output::{self, notice};
 use crate::{policy_file, service, state};
 use a2a_defend::jose;
@@ -80,7 +81,7 @@ async fn start(
 
 pub async fn serve(args: ServeArgs) -> Result<ExitCode> {
     let stop = service::start()?;
-    let writers = policy_file::parse(&state::read(&args.writers)?).map_err(|why| anyhow!(why));
+    let writers = policy_file::parse(&input::read(&args.writers)?).map_err(|why| anyhow!(why));
     let writers = writers
         .and_then(|list| Writers::new(serde_json::from_value(list)?))
         .with_context(|| args.writers.display().to_string())?

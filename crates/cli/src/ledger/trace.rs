@@ -1,7 +1,6 @@
 use super::{Location, PublicKeyArg};
-use crate::output::{self, notice};
-use crate::serve::describe;
-use crate::state;
+use crate::input;
+use crate::output::{self, describe, notice};
 use a2a_defend::chain::Entry;
 use a2a_defend::digest::Digest;
 use a2a_defend_ledger::{Key, Query};
@@ -86,7 +85,7 @@ impl Args {
         }
         if let Some(path) = &self.body {
             // An editor adds a newline, or a byte order mark.
-            let body = state::read_input(path)?;
+            let body = input::read_or_stdin(path)?;
             let forms = [&body, a2a_defend::json::without_bom(&body).trim_ascii_end()];
             keys.push((Key::Body, forms.map(|form| Digest::of(form).to_string()).into()));
         }

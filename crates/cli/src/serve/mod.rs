@@ -3,19 +3,18 @@
 mod discovery;
 mod verdict_log;
 
-pub use verdict_log::describe;
-
 use crate::envoy::LedgerLink;
 use crate::envoy::{self, Bootstrap, EgressArgs, Envoy, ServiceAddress, Upstream, UpstreamArgs};
+use crate::input;
 use crate::ledger::{EgressJournal, Embedded, Location, Recorder, RetentionArgs};
 use crate::output::notice;
 use crate::policy_file::{Draft, PolicyArgs};
 use crate::service;
-use crate::state;
 use a2a_defend::Policy;
 use a2a_defend_egress::{Listener, Validator};
 use anyhow::{Context, Result, bail, ensure};
 use std::fs;
+use std::future::pending;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -74,7 +73,7 @@ impl Args {
             draft.extend(
                 &["cards", "keys"],
                 &[],
-                state::read_public_keys(file)?.iter().map(|key| key.to_jwk()),
+                input::read_public_keys(file)?.iter().map(|key| key.to_jwk()),
             );
         }
         if let Some(url) = &self.public_url {
@@ -86,7 +85,7 @@ impl Args {
     }
 }
 
-// Two threads, so that a batch in the ledger does not hold up the validator.
+// Two threads, so that a batch in the ledger does not hold up its answers.
 #[tokio::main(worker_threads = 2)]
 pub async fn run(args: Args) -> Result<ExitCode> {
     let stop_requested = service::start()?;
@@ -147,6 +146,11 @@ pub async fn run(args: Args) -> Result<ExitCode> {
                 "Give the agent HTTPS_PROXY=http://{} and no other way out.",
                 egress.listen
             ));
+        } else if policy.webhooks.hosts.is_empty() {
+            notice(
+                "Webhook URLs are checked when they are set. To pin their addresses at delivery too, \
+                 give the agent the proxy of --egress-listen.",
+            );
         }
         notice(format_args!(
             "a2a-defend is listening on http://{address} for a2a://{}, at {}",
@@ -172,13 +176,19 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     result
 }
 
-/// It runs until the process ends, and so outlasts Envoy, its only client.
+/// It runs until the process ends, and so outlasts Envoy, its only client. On a thread of its own, a
+/// decision neither waits for a batch in the ledger nor is handed from thread to thread.
 fn start_validator(policy: &Policy, ledger: &LedgerLink, socket: &Path, json: bool) -> Result<()> {
     let recorder = Recorder::start(policy, Some(ledger))?.map(|(recorder, _)| recorder);
     let validator = Validator::new(policy.clone(), EgressJournal { recorder, json })
         .map_err(anyhow::Error::from_boxed)?;
-    let listener = Listener::Unix(UnixListener::bind(socket)?);
-    tokio::spawn(a2a_defend_egress::serve(Arc::new(validator), listener, std::future::pending()));
+    let listener = UnixListener::bind(socket)?.into_std()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let serve = async {
+        let listener = Listener::Unix(UnixListener::from_std(listener)?);
+        anyhow::Ok(a2a_defend_egress::serve(Arc::new(validator), listener, pending()).await?)
+    };
+    std::thread::spawn(move || runtime.block_on(serve));
     Ok(())
 }
 

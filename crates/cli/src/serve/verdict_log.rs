@@ -1,11 +1,9 @@
 //! One line for each verdict.
 
-use crate::output::printable;
+use crate::output::describe;
 use crate::service_log;
-use a2a_defend::chain::{Direction, Entry, Link, Record};
-use a2a_defend_ledger::timestamp;
+use a2a_defend::chain::{Direction, Entry, Record};
 use serde_json::value::RawValue;
-use std::fmt::Write;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::ChildStdout;
 
@@ -34,37 +32,4 @@ pub async fn print(access_log: ChildStdout, json: bool) {
 fn is_routine(entry: &Entry<'_>) -> bool {
     let is_card = entry.operation.as_deref().is_some_and(|operation| operation.ends_with("card"));
     entry.direction == Direction::Reply && entry.codes.is_empty() && !is_card
-}
-
-/// `link` is absent for a verdict that was only counted.
-pub fn describe(entry: &Entry<'_>, link: Option<&Link>) -> String {
-    let operation = printable(entry.operation.as_deref().unwrap_or("-"));
-    let what = match entry.direction {
-        Direction::Request => operation,
-        Direction::Reply => operation + " reply",
-        other => other.to_string(),
-    };
-    let mut line = format!(
-        "{} {:<5} {what}",
-        timestamp(entry.time_us),
-        entry.decision.map_or("-", |decision| decision.name())
-    );
-    let fields = [
-        ("caller", &entry.principal),
-        ("tenant", &entry.tenant),
-        ("task", &entry.task_id),
-        ("context", &entry.context_id),
-        ("target", &entry.target),
-        ("address", &entry.address),
-    ];
-    for (name, value) in fields {
-        let _ = match value {
-            // Quoted, so that a name cannot pose as further fields.
-            Some(value) if value.contains([' ', '"']) => write!(line, " {name}={value:?}"),
-            Some(value) => write!(line, " {name}={}", printable(value)),
-            None => Ok(()),
-        };
-    }
-    entry.codes.iter().for_each(|code| line.extend([" ", &printable(code)]));
-    line + &link.map(|link| format!(" record={link}")).unwrap_or_default()
 }

@@ -120,13 +120,16 @@ fn the_service_prunes_by_itself() {
     let ledger = Ledger::sqlite();
     let server = ledger.serve();
     // A writer with a wrong clock must not stop retention for everyone.
-    ledger.store(&[Chain::default().next_with(|entry| entry.time_us = 4_000_000_000_000_000)]);
+    // These are more than one step of pruning takes.
+    let (mut wrong, future) =
+        (Chain::default(), |entry: &mut Entry<'_>| entry.time_us = 4_000_000_000_000_000);
+    ledger.store(&(0..66_000).map(|_| wrong.next_with(future)).collect::<Vec<_>>());
     ledger.store(&Chain::default().take(49));
     drop(server);
     let _server = a2a_defend_e2e::ledger::started(
         ledger.serve_command(ledger.address).args(["--retain", "30d"]),
     );
-    a2a_defend_e2e::wait_for(|| (ledger.verified()["pruned"] == 50).then_some(())).unwrap();
+    a2a_defend_e2e::wait_for(|| (ledger.verified()["pruned"] == 66_049).then_some(())).unwrap();
     assert_eq!(ledger.lines().len(), 1);
 }
 
@@ -174,4 +177,15 @@ fn hostile_names_stay_text_in_the_report_and_the_terminal() {
     assert!(
         terminal.iter().chain([&page]).all(|text| !text.contains(['\u{1b}', '\u{9b}', '\u{202e}']))
     );
+}
+
+#[test]
+fn a_missing_key_is_not_replaced() {
+    let ledger = Ledger::sqlite();
+    let server = ledger.serve();
+    ledger.store(&Chain::default().take(3));
+    drop(server);
+    std::fs::remove_file(ledger.dir.path(".a2a-defend/ledger.pem")).unwrap();
+    assert_says(&ledger.run(&["prune", "--older-than", "1d"]), 2, "ledger.pem is missing");
+    assert_eq!(ledger.verified()["records"], 3);
 }

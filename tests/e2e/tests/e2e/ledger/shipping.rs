@@ -282,10 +282,10 @@ fn a_stranger_is_counted_beyond_a_rate_and_no_secret_is_kept() {
 }
 
 #[test]
-fn a_validator_by_itself_ships_its_decisions_too() {
+fn a_validator_by_itself_ships_its_decisions_too_and_takes_a_new_secret() {
     let (ledger, outside, egress) = (Ledger::sqlite(), Outside::start(), free_address());
     let _server = ledger.serve();
-    let policy = outside.policy(json!({"ledger": {"secret": SECRET}}));
+    let policy = outside.policy(json!({"ledger": {"secret": "one-that-has-been-retired"}}));
     let mut validator = Served::start(&mut outside.dir.command(&[
         "egress-validator",
         "--listen",
@@ -306,6 +306,12 @@ fn a_validator_by_itself_ships_its_decisions_too() {
         2,
     );
     assert!(open_tunnel(egress, &outside.target("localhost"), &[]).is_err());
+    validator
+        .process
+        .wait_until(|process| process.stderr().contains("unknown writer").then_some(()));
+    outside.policy(json!({"ledger": {"secret": SECRET}}));
+    validator.process.signal(Signal::HUP);
+    validator.process.wait_until(|process| process.stderr().contains("reloaded").then_some(()));
     validator.process.signal(Signal::TERM);
     assert!(validator.process.wait().success());
     assert!(

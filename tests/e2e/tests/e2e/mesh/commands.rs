@@ -66,3 +66,21 @@ fn a_policy_keeps_its_meaning_on_the_way_through_kubernetes() {
     }
     assert!(!yaml.contains("null") && !yaml.contains("PRIVATE"));
 }
+
+#[test]
+fn the_services_follow_the_ledger_that_the_manifests_have() {
+    let own = policy(json!({"ledger": {"cluster": "ours"}}));
+    let without = Manifests::print(&own, &["istio", "--without", "ledger"]);
+    let egress = &without.named("ConfigMap", "a2a-defend-egress")["data"]["policy.json"];
+    assert!(!egress.as_str().unwrap().contains("ledger"), "the validator would not start");
+
+    // The ledger reads its writers once.
+    let pod = |args: &[&str]| {
+        let manifests = Manifests::print(&policy(json!({})), args);
+        manifests.named("StatefulSet", "a2a-defend-ledger")["spec"]["template"].clone()
+    };
+    assert_ne!(
+        pod(&["istio", "--service", "shop/a"]),
+        pod(&["istio", "--service", "shop/a", "--service", "shop/b"])
+    );
+}
