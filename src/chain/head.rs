@@ -1,11 +1,15 @@
 //! The chain's one mutable value. Whatever an append must know is in it, so that it costs one read.
 
-use super::{Link, Ring, Skipped};
+use super::ring::{PAGE_RECORDS, Ring};
+use super::{Link, Skipped};
 use crate::Host;
 use crate::digest::Digest;
 use crate::host::SWAP_ATTEMPTS;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+const NUMBERS: usize = 8;
+/// The hash and the numbers. The open page follows them.
+const FIXED_BYTES: usize = size_of::<Digest>() + NUMBERS * size_of::<u64>();
+
 pub(super) struct Head {
     pub link: Link,
     /// The ledger has every record up to here.
@@ -15,6 +19,7 @@ pub(super) struct Head {
     /// When, in microseconds, anonymous callers will have their whole allowance back.
     pub anonymous_until: u64,
     pub is_closed: bool,
+    stored: Vec<u8>,
 }
 
 impl Head {
@@ -22,31 +27,32 @@ impl Head {
         self.link.sequence.saturating_sub(self.shipped)
     }
 
+    pub fn open_page(&self) -> &[u8] {
+        self.stored.get(FIXED_BYTES..).unwrap_or_default()
+    }
+
+    /// Adds the next record. If that fills the open page, it is the caller's to store.
+    pub fn push(&mut self, link: Link, line: &str) -> Option<Vec<u8>> {
+        self.link = link;
+        self.stored.reserve_exact(line.len() + 1);
+        self.stored.extend_from_slice(line.as_bytes());
+        self.stored.push(b'\n');
+        link.sequence.is_multiple_of(PAGE_RECORDS).then(|| self.stored.split_off(FIXED_BYTES))
+    }
+
     /// The head with its version, or the start of a new epoch. `None` if it is damaged.
     pub fn load(ring: Ring, host: &impl Host) -> Option<(Self, Option<u32>)> {
-        let Some((bytes, version)) = host.load(ring.head) else {
-            let link = Link { epoch: host.random(), sequence: 0, hash: Digest::default() };
-            return Some((
-                Self {
-                    link,
-                    shipped: 0,
-                    skipped: Skipped::default(),
-                    anonymous_until: 0,
-                    is_closed: false,
-                },
-                None,
-            ));
-        };
-        let (hash, numbers) = bytes.split_first_chunk()?;
-        let numbers: &[[u8; 8]; 8] = numbers.as_chunks().0.try_into().ok()?;
+        let (stored, version) = host.load(ring.head).unzip();
+        let stored = stored.unwrap_or_else(|| vec![0; FIXED_BYTES]);
+        let (hash, numbers) = stored.split_first_chunk()?;
+        let numbers: &[[u8; 8]; NUMBERS] = numbers.as_chunks().0.first_chunk()?;
         let [epoch, sequence, shipped, anonymous, refused, lost, anonymous_until, closed] =
             numbers.map(u64::from_le_bytes);
+        let epoch = version.map_or_else(|| host.random(), |_| epoch);
         let (link, skipped) =
             (Link { epoch, sequence, hash: Digest(*hash) }, Skipped { anonymous, refused, lost });
-        Some((
-            Self { link, shipped, skipped, anonymous_until, is_closed: closed != 0 },
-            Some(version),
-        ))
+        let is_closed = closed != 0;
+        Some((Self { link, shipped, skipped, anonymous_until, is_closed, stored }, version))
     }
 
     /// Applies `change` atomically, and returns what it returned in the attempt that held.
@@ -58,25 +64,28 @@ impl Head {
         for _ in 0..SWAP_ATTEMPTS {
             let (mut head, version) = Self::load(ring, host)?;
             let result = change(&mut head);
-            let Self { link, shipped, skipped, anonymous_until, is_closed } = head;
-            let numbers = [
-                link.epoch,
-                link.sequence,
-                shipped,
-                skipped.anonymous,
-                skipped.refused,
-                skipped.lost,
-                anonymous_until,
-                is_closed.into(),
-            ];
-            if host.swap(
-                ring.head,
-                &[&link.hash.0, numbers.map(u64::to_le_bytes).as_flattened()].concat(),
-                version,
-            ) {
+            if host.swap(ring.head, &head.into_bytes()?, version) {
                 return Some(result);
             }
         }
         None
+    }
+
+    fn into_bytes(self) -> Option<Vec<u8>> {
+        let Self { link, shipped, skipped, anonymous_until, is_closed, mut stored } = self;
+        let (hash, numbers) = stored.split_first_chunk_mut()?;
+        *hash = link.hash.0;
+        *numbers.as_chunks_mut().0.first_chunk_mut::<NUMBERS>()? = [
+            link.epoch,
+            link.sequence,
+            shipped,
+            skipped.anonymous,
+            skipped.refused,
+            skipped.lost,
+            anonymous_until,
+            is_closed.into(),
+        ]
+        .map(u64::to_le_bytes);
+        Some(stored)
     }
 }

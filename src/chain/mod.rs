@@ -1,27 +1,24 @@
 //! The forensic hash chain: one for each proxy run, whatever the number of workers.
 //!
-//! A worker claims the next position by compare-and-swap on the head, and then writes the record
+//! A worker claims the next position by compare-and-swap on the head, which also puts the record
 //! into a fixed ring. With a ledger, a [`Shipper`] empties the ring; without one it wraps.
 
 mod head;
 mod record;
+mod ring;
 mod shipper;
 
 pub use record::{Direction, Entry, Link, Record, RecordError, Skipped};
+pub use ring::RING_SLOTS;
 pub use shipper::{Acknowledgement, Presence, RECORDS_PATH, Shipper};
 
-use crate::host::numbered_slot;
 use crate::{Code, Finding, Host};
 use head::Head;
+use ring::{QUEUE_SLOTS, Ring};
 
-/// The number of records that the ring holds where there is no ledger.
-pub const RING_SLOTS: u64 = 1 << 16;
-
-/// With this many records waiting for the ledger, calls are refused.
+/// With this many records waiting for the ledger, calls are refused. The rest of the ring is for
+/// replies: refusing one would hide what the agent has already done.
 pub const MAX_BACKLOG: u64 = 120_000;
-
-/// The rest of the ring is for replies: refusing one would hide what the agent has already done.
-const QUEUE_SLOTS: u64 = 1 << 17;
 
 /// However many strangers call, this much is left for verified callers and their replies.
 const RESERVED_SLOTS: u64 = 100_000;
@@ -45,33 +42,6 @@ pub struct LedgerRules {
 impl std::fmt::Debug for LedgerRules {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("LedgerRules").field("cluster", &self.cluster).finish_non_exhaustive()
-    }
-}
-
-/// The plugins of one proxy can share their data, so records that may be overwritten have a chain
-/// apart from those that wait for a ledger. The names carry the version of the encoding, because
-/// shared data outlives the module.
-#[derive(Clone, Copy, Debug)]
-struct Ring {
-    head: &'static str,
-    slots: &'static str,
-    size: u64,
-}
-
-impl Ring {
-    const WRAPPING: Self =
-        Self { head: "a2a-defend/1/head", slots: "a2a-defend/1/ring/", size: RING_SLOTS };
-    const SHIPPED: Self =
-        Self { head: "a2a-defend/2/queue-head", slots: "a2a-defend/2/queue/", size: QUEUE_SLOTS };
-
-    fn slot(self, sequence: u64) -> String {
-        numbered_slot(self.slots, sequence % self.size)
-    }
-
-    /// The slot may still hold an earlier round's record, or nothing yet.
-    fn load(self, sequence: u64, host: &impl Host) -> Option<(Vec<u8>, u32)> {
-        host.load(&self.slot(sequence))
-            .filter(|(line, _)| record::sequence_of(line) == Some(sequence))
     }
 }
 
@@ -120,16 +90,17 @@ fn append_if(
     let mut record = entry.begin();
     let placed = Head::update(ring, host, |head| {
         admit(head)?;
-        head.link = record.link_after(&head.link);
-        Ok(head.link)
+        let link = record.link_after(&head.link);
+        Ok((link.sequence, head.push(link, &record.line)))
     });
     match placed
         .unwrap_or_else(|| Err(Some(Code::Unrecorded.because("the verdict could not be recorded"))))
     {
-        Ok(link) => {
-            let line = record.finish(&link);
-            host.store(&ring.slot(link.sequence), line.as_bytes());
-            (line, Ok(()))
+        Ok((sequence, full_page)) => {
+            if let Some(page) = full_page {
+                host.store(&ring.slot(sequence), &page);
+            }
+            (record.line, Ok(()))
         }
         Err(fault) => (record.abandon(), Err(fault)),
     }
@@ -192,5 +163,6 @@ pub fn newest(host: &impl Host) -> Option<Link> {
 
 /// The record at `sequence`, if the ring of a policy without a ledger holds it.
 pub fn read(sequence: u64, host: &impl Host) -> Option<String> {
-    String::from_utf8(Ring::WRAPPING.load(sequence, host)?.0).ok()
+    let stretch = Ring::WRAPPING.read_from(sequence, &Head::load(Ring::WRAPPING, host)?.0, host)?;
+    str::from_utf8(stretch.lines()).ok()?.lines().next().map(str::to_owned)
 }

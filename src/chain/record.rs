@@ -5,7 +5,7 @@ use crate::digest::Digest;
 use crate::verdict::named_enum;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
-use std::fmt::{self, Write as _};
+use std::fmt;
 use std::time::Duration;
 
 const START: &str = r#"{"time_us":"#;
@@ -164,7 +164,7 @@ impl<'a> Entry<'a> {
 
 /// An entry that has been written out and waits for its place.
 pub(super) struct OpenRecord {
-    line: String,
+    pub line: String,
     entry_bytes: usize,
 }
 
@@ -173,13 +173,12 @@ impl OpenRecord {
     pub fn link_after(&mut self, previous: &Link) -> Link {
         let link = Link { sequence: previous.sequence + 1, ..*previous };
         self.line.truncate(self.entry_bytes);
-        let _ = write!(self.line, "{ID_MEMBER}{link}{PREVIOUS_MEMBER}{}\"", previous.hash);
-        Link { hash: Digest::of(self.line.as_bytes()), ..link }
-    }
-
-    pub fn finish(mut self, link: &Link) -> String {
-        self.line.extend([HASH_MEMBER, link.hash.hex(&mut [0; 64]), "\"}"]);
-        self.line
+        self.line.push_str(ID_MEMBER);
+        let _ = link.write_id(&mut self.line);
+        self.line.extend([PREVIOUS_MEMBER, previous.hash.hex(&mut [0; 64]), "\""]);
+        let hash = Digest::of(self.line.as_bytes());
+        self.line.extend([HASH_MEMBER, hash.hex(&mut [0; 64]), "\"}"]);
+        Link { hash, ..link }
     }
 
     /// The entry by itself.
@@ -200,10 +199,21 @@ pub struct Link {
     pub hash: Digest,
 }
 
+impl Link {
+    /// `write!` would take as long as a block of the hash.
+    fn write_id(&self, out: &mut impl fmt::Write) -> fmt::Result {
+        let mut digits = [0; 16];
+        let epoch = base16ct::lower::encode_str(&self.epoch.to_be_bytes(), &mut digits);
+        [epoch.unwrap_or_default(), "-", itoa::Buffer::new().format(self.sequence)]
+            .into_iter()
+            .try_for_each(|piece| out.write_str(piece))
+    }
+}
+
 impl fmt::Display for Link {
     /// Prints the record's id.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:016x}-{}", self.epoch, self.sequence)
+        self.write_id(f)
     }
 }
 

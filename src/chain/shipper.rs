@@ -2,7 +2,8 @@
 //! [`Shipper::poll`] returns, and reports the answer.
 
 use super::head::Head;
-use super::{Direction, Entry, Ring, Skipped, append_if, leaves_reserve, shipped_epoch};
+use super::ring::{PAGE_RECORDS, Ring};
+use super::{Direction, Entry, Skipped, append_if, leaves_reserve, shipped_epoch};
 use crate::Host;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
@@ -11,14 +12,14 @@ use std::time::Duration;
 pub const RECORDS_PATH: &str = "/v1/records";
 
 const RING: Ring = Ring::SHIPPED;
-const LEASE_SLOT: &str = "a2a-defend/2/lease";
-const AGENTS_SLOT: &str = "a2a-defend/2/agents";
+const LEASE_SLOT: &str = "a2a-defend/3/lease";
+const AGENTS_SLOT: &str = "a2a-defend/3/agents";
 const LEASE: Duration = Duration::from_secs(3);
 const RETRY: Duration = Duration::from_millis(250);
-/// A worker fills its slot right after claiming it. One that has not in this time has crashed.
+/// A worker stores a page right after filling it. One that has not in this time has crashed.
 const HOLE_PATIENCE: Duration = Duration::from_secs(10);
 const MARKER_INTERVAL: Duration = Duration::from_secs(5);
-const MAX_BATCH_RECORDS: usize = 2048;
+const MAX_BATCH_RECORDS: u64 = 2048;
 /// Under Envoy's default buffer limit of 1 MiB.
 const MAX_BATCH_BYTES: usize = 960 << 10;
 
@@ -68,12 +69,20 @@ impl Presence {
     }
 }
 
+/// A batch that is on its way.
+#[derive(Debug, Default)]
+struct Sent {
+    /// Its last record; 0 if it is empty.
+    through: u64,
+    /// The last record and the slot's version of each full page.
+    pages: Vec<(u64, u32)>,
+}
+
 /// Every worker has one. Whichever holds the lease ships.
 #[derive(Debug, Default)]
 pub struct Shipper {
     id: Option<u64>,
-    /// The sequence number and slot version of each record that is on its way.
-    in_flight: Option<Vec<(u64, u32)>>,
+    in_flight: Option<Sent>,
     retry_at: Duration,
     heartbeat_at: Duration,
     marker_at: Duration,
@@ -98,31 +107,33 @@ impl Shipper {
         }
         self.write_marker(agent, host);
         let (head, _) = Head::load(RING, host)?;
-        let first = head.shipped + 1;
-        let (mut batch, mut versions) = (Vec::new(), Vec::new());
-        for sequence in first..=head.link.sequence {
-            match RING.load(sequence, host) {
-                Some((line, version)) => {
-                    batch.extend_from_slice(&line);
-                    batch.push(b'\n');
-                    versions.push((sequence, version));
+        let (mut batch, mut sent) = (Vec::new(), Sent::default());
+        let (mut first, mut next) = (head.shipped + 1, head.shipped + 1);
+        while next <= head.link.sequence
+            && next - first < MAX_BATCH_RECORDS
+            && batch.len() < MAX_BATCH_BYTES
+        {
+            match RING.read_from(next, &head, host) {
+                Some(stretch) => {
+                    batch.extend_from_slice(stretch.lines());
+                    sent.pages.extend(stretch.version.map(|version| (stretch.last, version)));
+                    (sent.through, next) = (stretch.last, stretch.last + 1);
                 }
                 // The ledger sees the jump, and records a gap.
-                None if versions.is_empty() && self.has_waited_for(first, now) => {}
+                None if batch.is_empty() && self.has_waited_for(head.shipped + 1, now) => {
+                    next = next.next_multiple_of(PAGE_RECORDS) + 1;
+                    first = next;
+                }
                 None => break,
             }
-            if versions.len() >= MAX_BATCH_RECORDS || batch.len() >= MAX_BATCH_BYTES {
-                break;
-            }
         }
-        if versions.is_empty() && now < self.heartbeat_at {
+        if batch.is_empty() && now < self.heartbeat_at {
             return None;
         }
-        let through = versions.last().map_or(head.shipped, |&(sequence, _)| sequence);
-        if through >= self.roll_call.1 {
+        if sent.through.max(head.shipped) >= self.roll_call.1 {
             self.answers = self.roll_call.0;
         }
-        self.in_flight = Some(versions);
+        self.in_flight = Some(sent);
         Some(batch)
     }
 
@@ -136,8 +147,7 @@ impl Shipper {
     /// The answer to the last batch: its body if the status was 200. Returns whether that
     /// acknowledged the batch; if not, the batch will be sent again.
     pub fn on_answer(&mut self, body: Option<&[u8]>, host: &impl Host) -> bool {
-        let sent = self.in_flight.take().unwrap_or_default();
-        let through = sent.last().map_or(0, |&(sequence, _)| sequence);
+        let Sent { through, pages } = self.in_flight.take().unwrap_or_default();
         let answer = body.and_then(|body| serde_json::from_slice::<Acknowledgement>(body).ok());
         let Some(answer) = answer.filter(|answer| answer.through == through) else {
             self.retry_at = host.now().saturating_add(RETRY);
@@ -154,9 +164,9 @@ impl Shipper {
         if through > 0 {
             Head::update(RING, host, |head| head.shipped = head.shipped.max(through));
         }
-        // Frees the memory. By version, since a slot may hold a new record from now on.
-        for (sequence, version) in sent {
-            host.swap(&RING.slot(sequence), &[], Some(version));
+        // Frees the memory. By version, since a slot may hold a new page from now on.
+        for (last, version) in pages {
+            host.swap(&RING.slot(last), &[], Some(version));
         }
         true
     }
@@ -164,8 +174,7 @@ impl Shipper {
     /// Whether a whole batch is waiting, so that it is better not to wait for the timer.
     pub fn is_behind(&self, host: &impl Host) -> bool {
         self.is_closing
-            || Head::load(RING, host)
-                .is_some_and(|(head, _)| head.backlog() >= MAX_BATCH_RECORDS as u64)
+            || Head::load(RING, host).is_some_and(|(head, _)| head.backlog() >= MAX_BATCH_RECORDS)
     }
 
     /// Ends the epoch at the next poll. From then on calls are refused.

@@ -77,7 +77,7 @@ fn a_call_that_cannot_be_recorded_is_refused() {
     let request =
         Request::new("GET", "/tasks/t1").header("authorization", bearer("1", NOW + 60, false));
     assert!(guard.inspect(&request, &host).reason().is_none());
-    host.store("a2a-defend/1/head", b"damaged");
+    host.store("a2a-defend/3/head", b"damaged");
     assert_eq!(guard.inspect(&request, &host).reason().unwrap().code, Code::Unrecorded);
 }
 

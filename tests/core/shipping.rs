@@ -15,6 +15,11 @@ fn call(guard: &Guard, host: &LocalHost, times: u64, token: Option<&str>) -> Opt
         .last()
 }
 
+/// Where the Nth eight records lie.
+fn page_slot(page: u64) -> String {
+    format!("a2a-defend/3/q/{page}")
+}
+
 fn records(batch: &[u8]) -> Vec<Record> {
     str::from_utf8(batch).unwrap().lines().map(|line| Record::parse(line).unwrap()).collect()
 }
@@ -37,21 +42,39 @@ fn only_an_acknowledgement_advances_and_frees_the_ring() {
     let (guard, mut host, token) =
         (guard(json!({"ledger": {}})), host(), bearer("1", NOW + 999, false));
     let mut shipper = Shipper::default();
-    call(&guard, &host, 3, Some(&token));
+    call(&guard, &host, 19, Some(&token));
     let batch = shipper.poll("server", &host).unwrap();
     for answer in [None, Some(&b"ok"[..]), Some(br#"{"through":2,"close":false,"poll_ms":1}"#)] {
         assert!(shipper.poll("server", &host).is_none() && !shipper.on_answer(answer, &host));
         host.now += Duration::from_secs(1);
         assert_eq!(shipper.poll("server", &host).unwrap(), batch);
     }
-    assert!(
-        !host.load("a2a-defend/2/queue/3").unwrap().0.is_empty()
-            && acknowledge(&mut shipper, &batch, &host)
-    );
-    assert!(
-        (1..=3).all(|slot| host.load(&format!("a2a-defend/2/queue/{slot}")).unwrap().0.is_empty())
-    );
+    let are_free = || [1, 2].map(|page| host.load(&page_slot(page)).unwrap().0.is_empty());
+    assert_eq!(are_free(), [false; 2]);
+    assert!(acknowledge(&mut shipper, &batch, &host));
+    assert_eq!(are_free(), [true; 2]);
     assert!(shipper.poll("server", &host).is_none());
+}
+
+#[test]
+fn every_record_is_shipped_once_wherever_the_batches_fall() {
+    let (guard, host, token) =
+        (guard(json!({"ledger": {}})), host(), bearer("1", NOW + 999, false));
+    let (mut shipper, mut random) = (Shipper::default(), fastrand::Rng::with_seed(1));
+    let (mut made, mut shipped) = (0, Vec::new());
+    for _ in 0..300 {
+        let (before, meanwhile) = (random.u64(..20), random.u64(..10));
+        call(&guard, &host, before, Some(&token));
+        let batch = shipper.poll("server", &host);
+        call(&guard, &host, meanwhile, Some(&token));
+        made += before + meanwhile;
+        let acknowledged = batch.filter(|batch| acknowledge(&mut shipper, batch, &host));
+        shipped.extend(records(&acknowledged.unwrap_or_default()));
+    }
+    shipped.extend(drain(&mut shipper, &host));
+    assert!(shipped.iter().map(|record| record.link.sequence).eq(1..=made));
+    assert!(shipped.array_windows().all(|[earlier, later]| later.follows(&earlier.link)));
+    assert!((1..=made / 8).all(|page| host.load(&page_slot(page)).unwrap().0.is_empty()));
 }
 
 #[test]
@@ -99,15 +122,15 @@ fn strangers_cannot_use_up_the_ring_and_a_full_one_spends_no_token() {
 }
 
 #[test]
-fn a_record_that_a_crashed_worker_never_wrote_is_passed_over() {
+fn a_page_that_a_crashed_worker_never_wrote_is_passed_over() {
     let (guard, mut host, token) =
         (guard(json!({"ledger": {}})), host(), bearer("1", NOW + 999, false));
     let mut shipper = Shipper::default();
-    call(&guard, &host, 3, Some(&token));
-    host.store("a2a-defend/2/queue/2", b"");
-    assert_eq!(drain(&mut shipper, &host).len(), 1);
+    call(&guard, &host, 19, Some(&token));
+    host.store(&page_slot(2), b"");
+    assert_eq!(drain(&mut shipper, &host).len(), 8);
     host.now += Duration::from_secs(11);
-    assert_eq!(drain(&mut shipper, &host)[0].link.sequence, 3);
+    assert_eq!(drain(&mut shipper, &host)[0].link.sequence, 17);
 
     shipper.close();
     assert!(drain(&mut shipper, &host).len() == 1 && shipper.is_finished(&host));
