@@ -3,6 +3,7 @@
 use crate::a2a::Header;
 use crate::checks::auth::JwtCache;
 use crate::checks::card::CardCache;
+use crate::checks::collusion::PairTable;
 use crate::checks::token::TokenCache;
 use crate::exchange::Exchange;
 use crate::{Host, Policy, Verdict};
@@ -15,6 +16,7 @@ pub struct Guard {
     pub(crate) tokens: TokenCache,
     pub(crate) jwts: JwtCache,
     pub(crate) cards: CardCache,
+    pub(crate) pairs: PairTable,
     pub(crate) is_announced: AtomicBool,
 }
 
@@ -23,7 +25,14 @@ impl Guard {
     pub fn new(policy: Policy) -> Self {
         const MIB: usize = 1 << 20;
         let (tokens, jwts) = (TokenCache::new(24 * MIB), JwtCache::new(24 * MIB));
-        Self { policy, tokens, jwts, cards: CardCache::new(8 * MIB), is_announced: false.into() }
+        Self {
+            policy,
+            tokens,
+            jwts,
+            cards: CardCache::new(8 * MIB),
+            pairs: PairTable::default(),
+            is_announced: false.into(),
+        }
     }
 
     /// Says that the ledger has had time to hear of this proxy from its batches. Until then a send

@@ -10,7 +10,33 @@ pub(crate) const SWAP_ATTEMPTS: usize = 1000;
 
 /// The name of one of a fixed set of slots. `format!` would cost as much as the look-up.
 pub(crate) fn numbered_slot(prefix: &str, number: u64) -> String {
-    [prefix, itoa::Buffer::new().format(number)].concat()
+    let mut name = String::with_capacity(prefix.len() + 8);
+    name.extend([prefix, itoa::Buffer::new().format(number)]);
+    name
+}
+
+/// What a change to a slot's bytes came to.
+pub(crate) enum Change<T> {
+    /// They are to be written back.
+    Made(T),
+    /// They stay as they were.
+    Spared(T),
+}
+
+/// Changes a slot, again if another worker got in between. `None` if that never ends.
+pub(crate) fn update<T>(
+    host: &impl Host,
+    slot: &str,
+    mut change: impl FnMut(&mut Vec<u8>) -> Change<T>,
+) -> Option<T> {
+    (0..SWAP_ATTEMPTS).find_map(|_| {
+        let (stored, version) = host.load(slot).unzip();
+        let mut stored = stored.unwrap_or_default();
+        match change(&mut stored) {
+            Change::Made(result) => host.swap(slot, &stored, version).then_some(result),
+            Change::Spared(result) => Some(result),
+        }
+    })
 }
 
 /// The environment of one exchange.
@@ -18,7 +44,7 @@ pub trait Host {
     /// Time since the Unix epoch.
     fn now(&self) -> Duration;
 
-    /// A number that differs between runs. It need not be secret.
+    /// A number that differs between runs, and that callers cannot foretell.
     fn random(&self) -> u64;
 
     /// The URI SAN of the client certificate that the listener accepted.

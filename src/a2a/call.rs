@@ -44,13 +44,15 @@ impl Operation {
         matches!(self, Self::Send | Self::Stream | Self::SetWebhook)
     }
 
-    /// Whether it acts on one task, which the request has to name.
-    pub fn names_task(self) -> bool {
+    /// Those that act on one task, which the request has to name.
+    pub(crate) const NAMING_A_TASK: &[Self] = {
         use Operation::*;
-        matches!(
-            self,
-            GetTask | Cancel | Subscribe | SetWebhook | GetWebhook | ListWebhooks | DeleteWebhook
-        )
+        &[GetTask, Cancel, Subscribe, SetWebhook, GetWebhook, ListWebhooks, DeleteWebhook]
+    };
+
+    /// Whether it acts on one task.
+    pub fn names_task(self) -> bool {
+        Self::NAMING_A_TASK.contains(&self)
     }
 }
 

@@ -1,13 +1,11 @@
 //! The gRPC binding: its methods and frames.
 
 use super::protobuf::messages::*;
-use super::protobuf::wire::{self, Payload};
 use super::protobuf::{Message, View};
 use super::shape::Scope;
 use super::{Binding, Dialect, Operation, Reader, schema};
-use crate::json::{self, Location};
+use crate::json::Location;
 use crate::{Code, Finding};
-use serde_json::Value;
 
 pub use super::protobuf::{Kind as FieldKind, Message as MessageType};
 
@@ -25,7 +23,7 @@ pub struct Method {
     pub request: &'static Message,
     /// What it returns, once or as a stream.
     pub reply: &'static Message,
-    dialect: Dialect,
+    pub(super) dialect: Dialect,
 }
 
 macro_rules! methods {
@@ -84,45 +82,6 @@ impl Method {
         reader.scope = Scope::of(Binding::Grpc, self.dialect, self.operation);
         let read = reader.value(View::of(self.request, message), &schema::BODY, &Location::Root, 0);
         read.map(drop).map_err(|error| reader.take_failure().unwrap_or_else(|| error.into()))
-    }
-
-    /// The ProtoJSON form of the card that this method returned.
-    pub(crate) fn card_as_json(&self, card: &[u8]) -> Result<Vec<u8>, Finding> {
-        let card = json::read_unique(View::of(self.reply, card));
-        let unreadable = |error| Code::CardUnreadable.because(format!("in the card, {error}"));
-        Ok(card.map_err(unreadable)?.to_string().into_bytes())
-    }
-
-    /// The card with the addresses of `edited`, an edit of its ProtoJSON form.
-    pub(crate) fn readdress_card(&self, card: &[u8], edited: &Value) -> Result<Vec<u8>, Finding> {
-        let mut interfaces = ["supportedInterfaces", "additionalInterfaces"]
-            .into_iter()
-            .filter_map(|list| edited.get(list)?.as_array())
-            .flatten();
-        let put_url = |number, of: Option<&Value>, message: &mut Vec<u8>| {
-            let url = of.and_then(|object| object.get("url")?.as_str());
-            wire::put_bytes(number, url.unwrap_or_default(), message);
-        };
-        let readdressed = wire::rewrite(card, |field, card| {
-            match (self.dialect, field.number, field.payload) {
-                (Dialect::V1, 3, Payload::Bytes(old))
-                | (Dialect::Rest03, 15, Payload::Bytes(old)) => {
-                    let edited = interfaces.next();
-                    let interface = wire::rewrite(old, |field, interface| {
-                        match field.number {
-                            1 => put_url(1, edited, interface),
-                            _ => interface.extend(field.encoded),
-                        }
-                        Ok(())
-                    })?;
-                    wire::put_bytes(field.number, interface, card);
-                }
-                (Dialect::Rest03, 3, _) => put_url(3, Some(edited), card),
-                _ => card.extend(field.encoded),
-            }
-            Ok(())
-        });
-        Ok(readdressed?)
     }
 }
 

@@ -4,6 +4,7 @@
 mod call;
 mod events;
 pub mod grpc;
+mod grpc_card;
 mod head;
 pub(crate) mod jsonrpc;
 mod path;

@@ -6,6 +6,9 @@ use super::{Call, Dialect, NamedUrl, UrlUse};
 use crate::json::Location;
 use crate::{Code, Finding};
 
+/// Each takes some twenty times the bytes that it can be written in.
+const MAX_KEPT: usize = 20_000;
+
 /// Puts an id or URL into the call.
 pub(super) fn take_text(
     call: &mut Call,
@@ -33,6 +36,10 @@ pub(super) fn take_text(
             call.reference_task_ids.push(text.to_owned());
         }
         Role::TaskName => take_task_name(call, scope, text, at)?,
+    }
+    if call.urls.len() + call.reference_task_ids.len() > MAX_KEPT {
+        let detail = format!("the request has over {MAX_KEPT} URLs and task references");
+        return Err(Code::TooLarge.because(detail));
     }
     Ok(())
 }

@@ -26,15 +26,7 @@ const PAGED: Scope = ALL.operations(&[ListTasks, ListWebhooks]);
 const TASK: Scope = ALL.operations(&[GetTask, Cancel, Subscribe]);
 const ONE_WEBHOOK: Scope = ALL.operations(&[GetWebhook, DeleteWebhook]);
 const WEBHOOKS: Scope = ALL.operations(&[SetWebhook, GetWebhook, ListWebhooks, DeleteWebhook]);
-const NAMES_TASK: Scope = ALL.operations(&[
-    GetTask,
-    Cancel,
-    Subscribe,
-    SetWebhook,
-    GetWebhook,
-    ListWebhooks,
-    DeleteWebhook,
-]);
+const NAMES_TASK: Scope = ALL.operations(super::Operation::NAMING_A_TASK);
 
 const fn rule(
     fields: &[Field],

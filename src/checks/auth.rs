@@ -1,7 +1,8 @@
 //! Who calls, by the sources that the policy lists.
 
+use super::ownership::Key;
 use crate::cache::Cache;
-use crate::jose::{Jwt, PublicKey, Validity, ValidityError};
+use crate::jose::{Audience, Jwt, PublicKey, Validity, ValidityError};
 use crate::{Code, Finding, Host};
 use serde::Deserialize;
 use std::sync::Arc;
@@ -13,10 +14,22 @@ pub struct Principal {
     pub subject: String,
     /// A token issuer's name, a JWT's `iss`, or `spiffe://TRUST-DOMAIN`.
     pub issuer: String,
+    key: Key,
+}
+
+impl Principal {
+    pub(crate) fn new(subject: String, issuer: String) -> Self {
+        Self { key: Key::of_caller(&issuer, &subject), subject, issuer }
+    }
+
+    /// What stands for it in shared data and in the ledger.
+    pub(crate) fn key(&self) -> Key {
+        self.key
+    }
 }
 
 /// Whether a name is fit to identify someone in a header or a record.
-pub fn is_valid_name(name: &str) -> bool {
+pub(crate) fn is_valid_name(name: &str) -> bool {
     (1..=512).contains(&name.len()) && !name.contains(char::is_control)
 }
 
@@ -64,7 +77,7 @@ impl Callers {
             .chain(self.jwt.iter().map(|source| source.issuer.clone()))
             .chain(domains)
             .collect();
-        names.sort();
+        names.sort_unstable();
         names.dedup();
         names
     }
@@ -147,7 +160,7 @@ impl Callers {
         {
             Some(domain) if is_valid_name(&peer) => {
                 let issuer = format!("spiffe://{domain}");
-                Identity::Verified(Arc::new(Principal { subject: peer, issuer }))
+                Identity::Verified(Arc::new(Principal::new(peer, issuer)))
             }
             _ => Identity::Absent(Some(
                 Code::UntrustedPeer
@@ -175,7 +188,7 @@ impl EnvoyJwt {
 
     fn principal(&self, host: &impl Host) -> Option<Principal> {
         let subject = host.verified_claim(&self.metadata_key, &self.claim)?;
-        is_valid_name(&subject).then(|| Principal { subject, issuer: self.issuer.clone() })
+        is_valid_name(&subject).then(|| Principal::new(subject, self.issuer.clone()))
     }
 }
 
@@ -192,13 +205,6 @@ struct BearerClaims {
     nbf: Option<f64>,
 }
 
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum Audience {
-    One(String),
-    Many(Vec<String>),
-}
-
 impl JwtIssuer {
     fn verify(&self, jwt: &Jwt<'_>, now: u64) -> Result<(Arc<Principal>, Validity), String> {
         let key = jwt
@@ -210,14 +216,10 @@ impl JwtIssuer {
         }
         let claims = jwt.claims::<BearerClaims>().filter(|claims| is_valid_name(&claims.sub));
         let claims = claims.ok_or("the JWT needs a valid sub, aud and exp")?;
-        let for_us = match &claims.aud {
-            Audience::One(audience) => *audience == self.audience,
-            Audience::Many(audiences) => audiences.contains(&self.audience),
-        };
-        if !for_us {
+        if !claims.aud.includes(&self.audience) {
             return Err("the JWT is for another audience".to_owned());
         }
         let validity = Validity::new(claims.nbf.unwrap_or(0.0) as u64, claims.exp as u64, key);
-        Ok((Arc::new(Principal { subject: claims.sub, issuer: self.issuer.clone() }), validity))
+        Ok((Arc::new(Principal::new(claims.sub, self.issuer.clone())), validity))
     }
 }

@@ -79,6 +79,9 @@ pub fn check_file(url: &str, rules: &FileRules) -> Result<(), Finding> {
         let is_object_store = FILE_SCHEMES.contains(&scheme) && scheme != "data";
         return if is_object_store { Err(invalid("the URL has no bucket")) } else { Ok(()) };
     }
+    if !scheme.starts_with("http") && names_own_endpoint(rest) {
+        return Err(invalid("the URL's query names a server of its own"));
+    }
     if BUCKET_SCHEMES.contains(&scheme)
         && rules.destinations.hosts.is_empty()
         && is_plain_bucket(rest)
@@ -92,6 +95,15 @@ pub fn check_file(url: &str, rules: &FileRules) -> Result<(), Finding> {
         refuse_user(&authority)?;
     }
     rules.destinations.check(&authority)
+}
+
+/// Object store clients, such as Arrow and the Go CDK, take their server from the query.
+fn names_own_endpoint(rest: &str) -> bool {
+    let query = rest.split_once('?').unwrap_or_default().1;
+    url::form_urlencoded::parse(query.as_bytes()).any(|(name, _)| {
+        let name = name.to_ascii_lowercase();
+        ["endpoint", "domain", "proxy"].iter().any(|word| name.contains(word))
+    })
 }
 
 /// A bucket that no client could take for a host: one label, or no valid host at all, as in

@@ -95,7 +95,7 @@ impl Exchange {
         edits.extend(strip(headers, |value| {
             bearer_is_token || bearer(value).is_some_and(is_capability)
         }));
-        if let Some(Principal { subject, issuer }) = self.principal.as_deref() {
+        if let Some(Principal { subject, issuer, .. }) = self.principal.as_deref() {
             let escaped = |name| utf8_percent_encode(name, ESCAPED).collect::<String>().into();
             edits.extend([
                 HeaderEdit::Set(CALLER, escaped(subject)),

@@ -126,8 +126,10 @@ impl Exchange {
             score: verdict.pair_score,
             ..Entry::new(host.now(), &guard.policy.agent, direction)
         };
-        for (item, owner) in ownership::created(&entry) {
-            ownership::remember(item, owner, host);
+        if let Some(owner) = principal.filter(|_| !entry.creates.is_empty()) {
+            for item in ownership::created_items(&entry) {
+                ownership::remember(item, owner.key(), host);
+            }
         }
         let Appended { line: mut record, fault, ledger_is_behind } =
             chain::append(&entry, guard.policy.ledger.as_ref(), host);
@@ -147,7 +149,7 @@ impl Exchange {
 
     fn turn<'a>(&'a self, guard: &'a Guard, direction: Direction) -> Turn<'a> {
         let (principal, operation) = (self.principal.as_deref(), self.call.operation);
-        Turn { agent: &guard.policy.agent, principal, direction, operation }
+        Turn { table: &guard.pairs, agent: &guard.policy.agent, principal, direction, operation }
     }
 
     fn public_origin(&self, guard: &Guard) -> Option<Origin> {

@@ -21,10 +21,11 @@ impl Exchange {
         let head = Head::read(headers);
         let authority = header(headers, ":authority")
             .and_then(|text| Authority::parse(str::from_utf8(text).ok()?).ok());
-        let path = loose_path(&String::from_utf8_lossy(head.target));
+        let target = String::from_utf8_lossy(head.target);
+        let path = loose_path(&target);
         self.provider = authority
             .as_ref()
-            .map_or(Provider::Unlisted, |to| guard.policy.cards.provider(&to.host, &path));
+            .map_or(Provider::Unlisted, |to| guard.policy.cards.provider(&to.host, &target));
         let is_listed = self.provider != Provider::Unlisted;
         let is_a2a =
             header(headers, "a2a-version").is_some() || guard.policy.endpoints.takes_jsonrpc(&path);

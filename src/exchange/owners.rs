@@ -28,12 +28,13 @@ impl Exchange {
     }
 
     pub(super) fn empty_question(&self, guard: &Guard) -> Question {
-        let caller = self.principal.as_deref();
-        let (issuer, subject) = caller.map_or(("", ""), |caller| (&caller.issuer, &caller.subject));
         Question {
             agent: guard.policy.agent.clone(),
             epoch: 0,
-            caller: Key::of_caller(issuer, subject),
+            caller: self
+                .principal
+                .as_ref()
+                .map_or_else(|| Key::of_caller("", ""), |caller| caller.key()),
             tasks: Vec::new(),
             rule: match guard.policy.ownership {
                 Ownership::Adopt => TaskRule::OwnOrFree,

@@ -12,10 +12,15 @@ pub struct JwsHeader {
     /// The name of the signing key.
     pub kid: Option<String>,
     typ: Option<String>,
-    crit: Option<IgnoredAny>,
+    #[serde(default, rename = "crit", deserialize_with = "is_present")]
+    has_crit: bool,
     /// Set by `card sign` on a signature that covers less than the card, and is only for the SDKs.
     #[serde(default, rename = "a2a-defend/partial")]
     pub is_partial: bool,
+}
+
+fn is_present<'de, D: serde::Deserializer<'de>>(member: D) -> Result<bool, D::Error> {
+    IgnoredAny::deserialize(member).map(|_| true)
 }
 
 impl JwsHeader {
@@ -89,10 +94,12 @@ impl<'a> Signature<'a> {
         now: u64,
     ) -> Result<&'k PublicKey, SignatureError> {
         let algorithm = Algorithm::from_name(&self.header.alg).ok_or(SignatureError::Algorithm)?;
-        if self.header.crit.is_some() {
+        if self.header.has_crit {
             return Err(SignatureError::Critical);
         }
-        let signature = decode(self.value).ok_or(SignatureError::Malformed)?;
+        // With padding, which RFC 7515 §2 leaves out, anyone could respell a token.
+        let signature = decode(self.value).filter(|_| !self.value.ends_with('='));
+        let signature = signature.ok_or(SignatureError::Malformed)?;
         let input = [self.protected, ".", payload].concat();
         let kid = self.header.kid.as_deref();
         // A key from a PEM file has no name of its own, so it is tried under any that no key claims.
@@ -140,6 +147,23 @@ fn decode_object<T: DeserializeOwned>(text: &str) -> Option<T> {
     // Serde would also fill a struct from an array.
     let json = decode(text).filter(|json| json.trim_ascii_start().starts_with(b"{"))?;
     serde_json::from_slice(&json).ok()
+}
+
+/// The `aud` claim (RFC 7519 §4.1.3).
+#[derive(Deserialize)]
+#[serde(untagged)]
+pub(crate) enum Audience {
+    One(String),
+    Many(Vec<String>),
+}
+
+impl Audience {
+    pub fn includes(&self, name: &str) -> bool {
+        match self {
+            Self::One(audience) => audience == name,
+            Self::Many(audiences) => audiences.iter().any(|audience| audience == name),
+        }
+    }
 }
 
 /// When a verified JWT counts. It is kept with the cached result and checked on every use.

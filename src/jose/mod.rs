@@ -6,6 +6,7 @@ mod key;
 mod key_file;
 mod signing;
 
+pub(crate) use jws::Audience;
 pub use jws::{JwsHeader, Jwt, Signature, SignatureError, Validity, ValidityError};
 pub use key::{Algorithm, PublicKey};
 pub use key_file::{KeyError, public_keys, public_keys_from_json};

@@ -32,7 +32,7 @@ const NON_PUBLIC_RANGES: &[(IpNet, &str)] = &[
     (v4([203, 0, 113, 0], 24), "documentation"),
     (v4([224, 0, 0, 0], 4), "multicast"),
     (v4([240, 0, 0, 0], 4), "reserved"),
-    (v6([0, 0, 0], 3), "loopback, IPv4-mapped or reserved"),
+    (v6([0, 0, 0], 3), "loopback or reserved"),
     (v6([0x2001, 0, 0], 23), "protocol assignments"),
     (v6([0x2001, 0xdb8, 0], 32), "documentation"),
     (v6([0x2002, 0, 0], 16), "6to4"),
@@ -57,8 +57,14 @@ const METADATA_ADDRESSES: &[IpAddr] = &[
     IpAddr::V6(Ipv6Addr::new(0xfd20, 0xce, 0, 0, 0, 0, 0, 0x254)),
 ];
 
+/// A socket takes these for IPv4, past every rule about that. So no range can allow them.
+const MAPPED: IpNet = IpNet::V6(Ipv6Net::new_assert(Ipv4Addr::UNSPECIFIED.to_ipv6_mapped(), 96));
+
 /// Why `address` may not be reached, unless it is public or within `allowed`.
 pub(super) fn objection(address: IpAddr, allowed: &[IpNet]) -> Option<&'static str> {
+    if MAPPED.contains(&address) {
+        return Some("IPv4-mapped");
+    }
     let address = behind_nat64(address);
     if METADATA_ADDRESSES.contains(&address) {
         return (!allowed.contains(&IpNet::from(address))).then_some("cloud metadata");
@@ -80,7 +86,7 @@ fn behind_nat64(address: IpAddr) -> IpAddr {
 /// The classifier as plain ranges, for a second check outside this code.
 #[derive(Clone, Debug)]
 pub struct AddressTable {
-    /// Refused first: the metadata addresses that are not allowed by themselves.
+    /// Refused first: IPv4-mapped addresses, and the metadata addresses that are not allowed by themselves.
     pub never: Vec<IpNet>,
     /// Permitted next.
     pub allowed: Vec<IpNet>,
@@ -96,6 +102,7 @@ impl AddressTable {
             never: metadata
                 .filter(|address| !allowed.contains(address))
                 .flat_map(spell_out_nat64)
+                .chain([MAPPED])
                 .collect(),
             allowed: allowed.iter().copied().flat_map(spell_out_nat64).collect(),
             non_public: NON_PUBLIC_RANGES

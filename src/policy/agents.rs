@@ -105,7 +105,7 @@ impl Overrides {
             });
             entries.push((pattern.clone(), changes));
         }
-        entries.sort_by_key(|(pattern, _)| (!pattern.ends_with('*'), pattern.len()));
+        entries.sort_unstable_by_key(|(pattern, _)| (!pattern.ends_with('*'), pattern.len()));
         Self(entries)
     }
 

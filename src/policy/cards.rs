@@ -3,6 +3,7 @@
 use super::{PolicyErrors, document, identity};
 use crate::a2a::Endpoints;
 use crate::checks::card::{CardRules, RemoteAgent};
+use crate::jose::PublicKey;
 
 pub(super) fn compile(written: &document::Cards, errors: &mut PolicyErrors) -> CardRules {
     let mut rules = CardRules {
@@ -31,20 +32,31 @@ pub(super) fn compile(written: &document::Cards, errors: &mut PolicyErrors) -> C
         }
     }
     for (index, id) in written.revoked_keys.iter().enumerate() {
-        let pinned = rules.keys.iter().chain(rules.remote.iter().flat_map(|agent| &agent.keys));
-        let named: Vec<_> = pinned.filter(|key| key.is_named(id)).cloned().collect();
+        let named: Vec<_> = pinned(&rules).filter(|key| key.is_named(id)).cloned().collect();
         if named.is_empty() {
             errors.add(
                 &format!("cards.revoked_keys[{index}]"),
                 "is not the kid or thumbprint of a pinned key",
             );
         }
-        // Removing the last key instead would switch verification off.
-        let pinned =
-            rules.keys.iter_mut().chain(rules.remote.iter_mut().flat_map(|agent| &mut agent.keys));
-        pinned
-            .filter(|key| named.iter().any(|revoked| revoked.is_same(key)))
-            .for_each(|key| key.revoke());
+        revoke(&mut rules, &named);
     }
     rules
+}
+
+/// An agent's override cannot bring back a key that the fleet has revoked.
+pub(super) fn keep_revoked(rules: &mut CardRules, fleet: &CardRules) {
+    revoke(rules, &pinned(fleet).filter(|key| key.is_expired(0)).cloned().collect::<Vec<_>>());
+}
+
+fn pinned(rules: &CardRules) -> impl Iterator<Item = &PublicKey> {
+    rules.keys.iter().chain(rules.remote.iter().flat_map(|agent| &agent.keys))
+}
+
+/// Removing the last key instead would switch verification off.
+fn revoke(rules: &mut CardRules, revoked: &[PublicKey]) {
+    let keys =
+        rules.keys.iter_mut().chain(rules.remote.iter_mut().flat_map(|agent| &mut agent.keys));
+    keys.filter(|key| revoked.iter().any(|revoked| revoked.is_same(key)))
+        .for_each(PublicKey::revoke);
 }

@@ -37,6 +37,8 @@ macro_rules! sections {
                 f.write_str("a mapping")
             }
 
+            // Inlined into each other, the sections take 70 KB of the module.
+            #[inline(never)]
             fn visit_map<A: MapAccess<'de>>(self, members: A) -> Result<Self, A::Error> {
                 Self::deserialize(MapAccessDeserializer::new(members))
             }
@@ -103,6 +105,7 @@ sections! {
         subjects: Option<Vec<String>>,
         agents: Option<Vec<String>>,
         subjects_of: Option<Vec<String>>,
+        admin: Option<bool>,
     }
     Revoked {
         ids: Vec<String>,
@@ -210,7 +213,7 @@ fn fill(value: &mut Value) {
         Value::Object(members) => members.retain(|key, member| {
             match (key.as_str(), &*member) {
                 ("callers" | "mtls" | "ledger" | "quarantine", Value::Null) => *member = json!({}),
-                ("keys" | "subjects" | "agents", Value::Null) => *member = json!([]),
+                ("keys" | "subjects" | "agents" | "schemes", Value::Null) => *member = json!([]),
                 _ => fill(member),
             }
             !member.is_null()

@@ -22,12 +22,7 @@ impl fmt::Display for PolicyError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let separator = if self.path.is_empty() { "" } else { ": " };
         // Both can quote the document, which must not reach a terminal or log as control characters.
-        format!("{}{separator}{}", self.path, self.message).chars().try_for_each(|c| {
-            match c.is_control() {
-                true => write!(f, "{}", c.escape_default()),
-                false => write!(f, "{c}"),
-            }
-        })
+        f.write_str(&crate::json::printable(&format!("{}{separator}{}", self.path, self.message)))
     }
 }
 

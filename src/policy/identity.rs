@@ -68,13 +68,13 @@ pub(super) fn callers(written: Option<&document::Callers>, errors: &mut PolicyEr
         callers.envoy_jwt.push(EnvoyJwt {
             metadata_key: or_default("metadata_key", &source.metadata_key, "payload"),
             claim: or_default("claim", &source.claim, "sub"),
-            issuer: jwt_issuer(&path, &source.issuer, errors),
+            issuer: issuer_name(&format!("{path}.issuer"), &source.issuer, errors),
         });
     }
     for (index, source) in written.jwt.iter().enumerate() {
         let path = format!("callers.jwt[{index}]");
         callers.jwt.push(JwtIssuer {
-            issuer: jwt_issuer(&path, &source.issuer, errors),
+            issuer: issuer_name(&format!("{path}.issuer"), &source.issuer, errors),
             audience: name(&format!("{path}.audience"), &source.audience, errors),
             keys: keys(&format!("{path}.keys"), &source.keys, errors),
         });
@@ -89,12 +89,11 @@ pub(super) fn callers(written: Option<&document::Callers>, errors: &mut PolicyEr
     callers
 }
 
-fn jwt_issuer(path: &str, issuer: &str, errors: &mut PolicyErrors) -> String {
-    let path = format!("{path}.issuer");
+fn issuer_name(path: &str, issuer: &str, errors: &mut PolicyErrors) -> String {
     if issuer.starts_with("spiffe://") {
-        errors.add(&path, "names that start with spiffe:// are kept for mTLS callers");
+        errors.add(path, "names that start with spiffe:// are kept for mTLS callers");
     }
-    name(&path, issuer, errors)
+    name(path, issuer, errors)
 }
 
 pub(super) fn tokens(
@@ -104,6 +103,7 @@ pub(super) fn tokens(
 ) -> TokenRules {
     let providers = callers.providers();
     let mut issuers: Vec<Arc<Issuer>> = Vec::new();
+    let is_sole = written.issuers.len() == 1;
     for (index, written) in written.issuers.iter().enumerate() {
         let path = format!("tokens.issuers[{index}]");
         if providers.contains(&written.name)
@@ -114,7 +114,7 @@ pub(super) fn tokens(
                 "is taken by another issuer, whose callers it would merge with",
             );
         }
-        issuers.push(Arc::new(issuer(&path, written, &providers, errors)));
+        issuers.push(Arc::new(issuer(&path, written, &providers, is_sole, errors)));
     }
     let pinned = || issuers.iter().flat_map(|issuer| &issuer.keys);
     let revoked = &written.revoked;
@@ -140,6 +140,7 @@ fn issuer(
     path: &str,
     written: &document::Issuer,
     providers: &[String],
+    is_sole: bool,
     errors: &mut PolicyErrors,
 ) -> Issuer {
     let keys = keys(&format!("{path}.keys"), &written.keys, errors);
@@ -168,7 +169,8 @@ fn issuer(
     Issuer {
         subjects: or_any("subjects", &written.subjects),
         agents: or_any("agents", &written.agents),
-        name: name(&format!("{path}.name"), &written.name, errors),
+        name: issuer_name(&format!("{path}.name"), &written.name, errors),
+        grants_admin: written.admin.unwrap_or(is_sole),
         keys,
         subjects_of,
     }

@@ -105,12 +105,12 @@ impl Policy {
         let document = json::parse(json).map_err(|error| {
             PolicyErrors(vec![PolicyError::new("", format!("not JSON: {error}"))])
         })?;
-        Ok(Fleet::load(document, workload)?.own)
+        Fleet::check(document, workload, drop)
     }
 
     /// Like [`Policy::from_json`], for a document that is already parsed.
     pub fn from_value(document: Value) -> Result<Self, PolicyErrors> {
-        Ok(Fleet::load(document, None)?.own)
+        Fleet::check(document, None, drop)
     }
 
     /// With `direction: both`, the policy for the proxy's outbound listeners.
@@ -130,20 +130,34 @@ pub struct Fleet {
 
 impl Fleet {
     /// Checks every override, so that a document is valid for all agents or for none.
-    pub fn load(mut base: Value, workload: Option<&Workload>) -> Result<Self, PolicyErrors> {
+    pub fn load(document: Value, workload: Option<&Workload>) -> Result<Self, PolicyErrors> {
+        let mut variants = Vec::new();
+        let own = Self::check(document, workload, |variant| variants.push(variant))?;
+        Ok(Self { own, variants })
+    }
+
+    fn check(
+        mut base: Value,
+        workload: Option<&Workload>,
+        mut on_variant: impl FnMut(Policy),
+    ) -> Result<Policy, PolicyErrors> {
         fill_blanks(&mut base);
         let mut errors = PolicyErrors::default();
         let written = document::read(base.clone(), &mut errors);
         let agent = agents::name(&written, workload, &mut errors);
         let overrides = Overrides::read(&written, &mut errors);
-        let mut variants = vec![compile::policy(&written, &agent, &mut errors)];
+        let plain = compile::policy(&written, &agent, &mut errors);
+        let fleet_cards = plain.cards.clone();
+        on_variant(plain);
         if let Some(members) = base.as_object_mut() {
             members.remove("agents");
         }
         let overridden = |name: &str| {
             let mut errors = PolicyErrors::default();
             let written = document::read(overrides.apply(&base, name), &mut errors);
-            (compile::policy(&written, &agent, &mut errors), errors)
+            let mut policy = compile::policy(&written, &agent, &mut errors);
+            cards::keep_revoked(&mut policy.cards, &fleet_cards);
+            (policy, errors)
         };
         for pattern in overrides.patterns() {
             let (variant, faults) = overridden(pattern);
@@ -153,12 +167,12 @@ impl Fleet {
                     errors.add(&format!("agents.{pattern}.{}", fault.path), fault.message);
                 }
             }
-            variants.push(variant);
+            on_variant(variant);
         }
         if !errors.0.is_empty() {
             return Err(errors);
         }
         let (own, errors) = overridden(&agent);
-        if errors.0.is_empty() { Ok(Self { own, variants }) } else { Err(errors) }
+        if errors.0.is_empty() { Ok(own) } else { Err(errors) }
     }
 }

@@ -128,7 +128,7 @@ codes! {
         TokenUnconfirmed = "token.ledger_unavailable", Deny, RETRY,
             "Retry, and bring the ledger back: it decides whether a single-use token is fresh.";
         IssuerNotEntitled = "token.issuer_not_entitled", Deny, FORBIDDEN,
-            "Use an issuer whose `subjects` and `agents` cover the token.";
+            "Use an issuer whose `subjects`, `agents` and `admin` cover the token.";
         SubjectMismatch = "token.subject_mismatch", Deny, FORBIDDEN,
             "Use a token issued to the authenticated caller.";
         ActionDenied = "token.action_denied", Deny, FORBIDDEN,

@@ -210,3 +210,33 @@ fn empty_values_that_change_a_cards_meaning_are_refused_by_path() {
             && with("/capabilities", "extensions", json!([])).is_ok()
     );
 }
+
+#[test]
+fn nothing_that_we_signed_can_be_taken_out() {
+    let (key, mtls) = (crate::key(), json!({"mtlsSecurityScheme": {}}));
+    let bearer = json!({"httpAuthSecurityScheme": {"scheme": "bearer"}});
+    for (card, removed) in [
+        (
+            json!({"securitySchemes": {"b": bearer}, "securityRequirements": [{"schemes": {"b": {}}}]}),
+            "securityRequirements",
+        ),
+        (json!({"name": "a", "securitySchemes": {"m": mtls}}), "securitySchemes"),
+    ] {
+        let mut signed = card::sign(card.as_object().unwrap(), &key, false).unwrap().card;
+        let verifies =
+            |card: &_| card::verify(card, std::slice::from_ref(key.public_key()), NOW).is_ok();
+        assert!(verifies(&signed));
+        signed.remove(removed).unwrap();
+        assert!(!verifies(&signed), "{removed}");
+    }
+}
+
+#[test]
+fn a_finding_names_only_the_first_places() {
+    let rows = vectors("cards.jsonl");
+    let row = rows.iter().find(|row| row["name"] == "python-1.4.1/oauth-empty-scopes").unwrap();
+    let mut card: Value = serde_json::from_str(served(row)).unwrap();
+    (0..1000).for_each(|number| card["securitySchemes"][format!("s{number}")] = json!({}));
+    let detail = verify(&card.to_string(), row).unwrap_err().detail;
+    assert!(detail.ends_with(" and 984 more") && detail.len() < 600, "{detail}");
+}

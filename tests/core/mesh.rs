@@ -111,3 +111,14 @@ fn grants_add_up_and_a_token_is_judged_alone() {
         assert_eq!(verdict.reason().map(|finding| finding.code.name()), reason, "{request:?}");
     }
 }
+
+#[test]
+fn an_override_cannot_bring_back_a_revoked_card_key() {
+    let key = crate::key().public_key().clone();
+    let document = policy_with(json!({
+        "agent_from": "workload",
+        "cards": {"keys": [key.to_jwk()], "revoked_keys": [key.id()]},
+        "agents": {"shop.a": {"cards": {"revoked_keys": []}}},
+    }));
+    assert!(load(&document, "shop", "a").unwrap().cards.keys[0].is_expired(NOW));
+}

@@ -1,7 +1,7 @@
 //! A serde deserializer that presents a message as ProtoJSON would, without building it.
 //!
-//! It differs in three ways: enums are numbers, timestamps are null, and unknown fields are listed
-//! under `unknownFields`, where the checks see their text.
+//! It differs in that enums are numbers, timestamps are null, bytes stay raw, and unknown fields are
+//! listed under `unknownFields`, where the checks see their text.
 
 use super::Error;
 use super::wire::{Fields, Payload};

@@ -34,12 +34,25 @@ pub struct Field<'a> {
 pub struct Fields<'a>(pub &'a [u8]);
 
 impl<'a> Fields<'a> {
-    #[inline]
+    /// Free-form data is a mass of short fields, whose key and length take a byte each.
+    #[inline(always)]
     pub fn next_field(&mut self) -> Result<Option<Field<'a>>, Error> {
-        let start = self.0;
-        if start.is_empty() {
-            return Ok(None);
+        match *self.0 {
+            [] => Ok(None),
+            [key @ 8..128, length @ ..128, ref rest @ ..]
+                if key & 7 == WireType::LengthDelimited as u8
+                    && let Some((bytes, rest)) = rest.split_at_checked(length.into()) =>
+            {
+                let encoded = std::mem::replace(&mut self.0, rest).get(..2 + bytes.len());
+                let (number, payload) = (u32::from(key >> 3), Payload::Bytes(bytes));
+                Ok(encoded.map(|encoded| Field { number, payload, encoded }))
+            }
+            _ => self.any_field(),
         }
+    }
+
+    fn any_field(&mut self) -> Result<Option<Field<'a>>, Error> {
+        let start = self.0;
         let (number, wire_type) = self.short(decode_key)?;
         let payload = match wire_type {
             WireType::LengthDelimited => {

@@ -1,5 +1,6 @@
 //! Compares a card as served with the payload that verified, since clients act on the former.
 
+use super::places::Places;
 use super::schema::{CARD, MessageType, Presence, REQUIREMENT, SCHEME, STRING_LIST, Type};
 use super::{Card, mirrors};
 use crate::json::Location;
@@ -9,9 +10,9 @@ use serde_json::{Map, Number, Value};
 #[derive(Default)]
 pub(super) struct Gaps {
     /// Could have been added by anyone.
-    pub unsigned: Vec<String>,
+    pub unsigned: Places,
     /// Security entries that the SDKs drop for being empty, and that can only ask more of a caller.
-    pub tolerated: Vec<String>,
+    pub tolerated: Places,
 }
 
 pub(super) fn compare(served: &Card, signed: &Card) -> Gaps {
@@ -50,7 +51,7 @@ impl Walk<'_> {
                     self.absent(value, field_type, at);
                 }
                 (None, None) if mirrors::is_faithful(served, message, name, value) => {}
-                (None, _) => self.gaps.unsigned.push(at.to_string()),
+                (None, _) => self.gaps.unsigned.push(at),
             }
         }
     }
@@ -72,7 +73,7 @@ impl Walk<'_> {
             }
             (Value::Number(served), Value::Number(signed)) if same_number(served, signed) => {}
             _ if served == signed => {}
-            _ => self.gaps.unsigned.push(here.to_string()),
+            _ => self.gaps.unsigned.push(here),
         }
     }
 
@@ -89,9 +90,9 @@ impl Walk<'_> {
             match (signed.get(key), entry_type) {
                 (Some(signed), _) => self.value(entry, signed, entry_type, at),
                 (None, Type::Message(message)) if message.is(&SCHEME) && is_bare_mtls(entry) => {
-                    self.gaps.tolerated.push(at.to_string());
+                    self.gaps.tolerated.push(at);
                 }
-                (None, _) => self.gaps.unsigned.push(at.to_string()),
+                (None, _) => self.gaps.unsigned.push(at),
             }
         }
     }
@@ -106,9 +107,9 @@ impl Walk<'_> {
             (Value::Array(items), Type::List(Type::Message(message)))
                 if message.is(&REQUIREMENT) && items.iter().all(|item| self.is_scopeless(item)) =>
             {
-                self.gaps.tolerated.push(at.to_string());
+                self.gaps.tolerated.push(at);
             }
-            _ => self.gaps.unsigned.push(at.to_string()),
+            _ => self.gaps.unsigned.push(at),
         }
     }
 

@@ -2,10 +2,13 @@
 
 mod audit;
 mod canonical;
+mod conformance;
 mod coverage;
 mod history;
 mod interfaces;
 mod mirrors;
+mod origin;
+mod places;
 mod rules;
 pub mod schema;
 mod sign;
@@ -14,7 +17,8 @@ mod verify;
 pub use audit::Audit;
 pub use canonical::Form;
 pub(crate) use interfaces::rewrite;
-pub use interfaces::{Interface, Origin, interfaces};
+pub use interfaces::{Interface, interfaces};
+pub use origin::Origin;
 pub(crate) use rules::CardCache;
 pub use rules::{Assessment, CardRules, Provider, RemoteAgent};
 pub use sign::{Signed, sign};
@@ -49,13 +53,4 @@ pub fn is_signed(card: &Card) -> bool {
 /// Whether the card has only the shape of A2A 0.3.
 fn is_version_03(card: &Card) -> bool {
     card.contains_key("url") && !card.contains_key("supportedInterfaces")
-}
-
-/// Names the first few of some places.
-fn listing(places: &[String]) -> String {
-    const MAX_NAMED: usize = 16;
-    match places.split_at(places.len().min(MAX_NAMED)) {
-        (named, []) => named.join(", "),
-        (named, rest) => format!("{} and {} more", named.join(", "), rest.len()),
-    }
 }

@@ -56,8 +56,9 @@ pub struct Assessment {
 pub(crate) type CardCache = Cache<Assessment>;
 
 impl CardRules {
-    /// The most specific entry for a host and a lower-case path.
+    /// The most specific entry for a host and a path, however that is spelt.
     pub fn provider(&self, host: &HostName, path: &str) -> Provider {
+        let path = crate::a2a::loose_path(path);
         let is_below = |prefix: &str| {
             path.strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
         };

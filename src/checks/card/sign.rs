@@ -1,8 +1,8 @@
 //! Signs a card so that the specification's verifier and the SDKs' all accept it.
 
-use super::{Card, Form, canonical, coverage, is_version_03, listing, signatures};
+use super::{Card, Form, canonical, coverage, is_version_03, signatures};
 use crate::jose::SigningKey;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, json};
 
 /// What [`sign`] makes.
 #[derive(Debug)]
@@ -33,11 +33,15 @@ pub fn sign(card: &Card, key: &SigningKey, append: bool) -> Result<Signed, &'sta
     let (whole, for_sdks) = (Form::Specification.payload(card), Form::Sdk.payload(card));
     let mut signed: Card =
         serde_json::from_slice(&whole).map_err(|_| "the card has no canonical form")?;
-    let gaps = coverage::compare(&signed, &canonical::sdk_form(&signed)).unsigned;
-    let mut entries: Vec<Value> = if append { signatures(card).to_vec() } else { Vec::new() };
-    entries.push(entry(&whole, false));
+    let gaps = coverage::compare(&signed, &canonical::sdk_form(&signed));
+    let lists = [gaps.unsigned, gaps.tolerated].into_iter().filter(|places| !places.is_empty());
+    let outside_sdk_form =
+        lists.map(|places| places.to_string()).reduce(|a, b| format!("{a}, {b}"));
+    let mut entries = vec![entry(&whole, false)];
     // Unmarked, it would vouch for a copy of the card from which those parts were removed.
-    entries.extend((for_sdks != whole).then(|| entry(&for_sdks, !gaps.is_empty())));
+    entries.extend((for_sdks != whole).then(|| entry(&for_sdks, outside_sdk_form.is_some())));
+    // The old ones come last, since a verifier tries only so many.
+    entries.extend(signatures(card).iter().filter(|_| append).cloned());
     signed.insert("signatures".to_owned(), entries.into());
-    Ok(Signed { card: signed, outside_sdk_form: (!gaps.is_empty()).then(|| listing(&gaps)) })
+    Ok(Signed { card: signed, outside_sdk_form })
 }

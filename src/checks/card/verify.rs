@@ -1,6 +1,7 @@
 //! Verifies a card against pinned keys (A2A §8.4.3), and that nothing in it is left unsigned.
 
-use super::{Card, Form, canonical, coverage, is_version_03, listing, signatures};
+use super::places::Places;
+use super::{Card, Form, canonical, coverage, is_version_03, signatures};
 use crate::jose::{self, PublicKey, Signature, SignatureError};
 use crate::{Code, Finding};
 use serde_json::Value;
@@ -63,11 +64,13 @@ pub fn verify<'k>(card: &Card, keys: &'k [PublicKey], now: u64) -> Result<Verifi
 }
 
 fn read_signature(entry: &Value) -> Option<Signature<'_>> {
-    Signature::parse(entry.get("protected")?.as_str()?, entry.get("signature")?.as_str()?)
+    // Some signers pad, and a second spelling of a card gains nobody anything.
+    let value = entry.get("signature")?.as_str()?.trim_end_matches('=');
+    Signature::parse(entry.get("protected")?.as_str()?, value)
         .ok()
         .filter(|signature| !signature.header.is_partial)
 }
 
-fn outside(code: Code, paths: &[String]) -> Finding {
-    code.because(format!("the signature does not cover {}", listing(paths)))
+fn outside(code: Code, paths: &Places) -> Finding {
+    code.because(format!("the signature does not cover {paths}"))
 }

@@ -4,6 +4,7 @@ mod conversation;
 mod message;
 mod sample;
 
+pub(crate) use conversation::PairTable;
 pub use message::{Carriers, Scanner};
 pub use sample::{Judged, Sample};
 
@@ -31,6 +32,7 @@ pub struct Quarantine {
 
 /// One message's place in a conversation.
 pub(crate) struct Turn<'a> {
+    pub table: &'a PairTable,
     pub agent: &'a str,
     /// `None` for a caller whom nothing identifies.
     pub principal: Option<&'a Principal>,

@@ -1,6 +1,6 @@
 //! Messages and conversations in files, judged as the filter would judge them.
 
-use super::{Carriers, CollusionRules, Scanner, Turn};
+use super::{Carriers, CollusionRules, PairTable, Scanner, Turn};
 use crate::a2a::Operation;
 use crate::chain::Direction;
 use crate::checks::auth::Principal;
@@ -42,8 +42,9 @@ impl Sample<'_> {
     pub fn judge(&self, rules: &CollusionRules, modes: Modes) -> Result<Judged, Error> {
         let mut judged = Judged { verdict: Verdict::new(modes), carriers: Vec::new() };
         let mut host = LocalHost::default();
-        let caller = Principal { subject: "caller".into(), issuer: "file".into() };
+        let caller = Principal::new("caller".into(), "file".into());
         let turn = Turn {
+            table: &PairTable::default(),
             agent: "agent",
             principal: Some(&caller),
             direction: Direction::Request,

@@ -92,18 +92,23 @@ impl<'a> Namespace<'a> {
 
 /// What a record gives to its principal, unless someone has it already: pairs of item and owner.
 pub fn created(entry: &Entry<'_>) -> impl Iterator<Item = (Key, Key)> + use<> {
+    let principal = entry.issuer.as_deref().zip(entry.principal.as_deref());
+    let owner = (principal.filter(|_| !entry.creates.is_empty()))
+        .map(|(issuer, subject)| Key::of_caller(issuer, subject));
+    created_items(entry).filter_map(move |item| Some((item, owner?)))
+}
+
+pub(crate) fn created_items(entry: &Entry<'_>) -> impl Iterator<Item = Key> + use<> {
     let creates = |what| entry.creates.iter().any(|created| created == what);
     let space = Namespace::new(&entry.agent, entry.tenant.as_deref());
     let task = entry.task_id.as_deref().filter(|_| creates(TASK));
     let context = entry.context_id.as_deref().filter(|_| creates(CONTEXT));
-    let items = [
+    [
         task.map(|id| space.task(id)),
         task.filter(|_| space.tenant.is_some()).map(|id| space.task_in_a_tenant(id)),
         context.map(|id| space.context(id)),
         context.and_then(|id| space.context_without_tenant(id)),
-    ];
-    let principal = entry.issuer.as_deref().zip(entry.principal.as_deref());
-    let owner = (principal.filter(|_| !entry.creates.is_empty()))
-        .map(|(issuer, subject)| Key::of_caller(issuer, subject));
-    items.into_iter().filter_map(move |item| item.zip(owner))
+    ]
+    .into_iter()
+    .flatten()
 }

@@ -2,7 +2,7 @@
 
 use super::Key;
 use crate::Host;
-use crate::host::{SWAP_ATTEMPTS, numbered_slot};
+use crate::host::{self, Change, numbered_slot};
 
 const SLOTS: u64 = 1 << 15;
 const ROWS_PER_SLOT: usize = 16;
@@ -37,24 +37,18 @@ pub(super) fn set(item: Key, owner: Key, host: &impl Host) {
 }
 
 fn write(item: Key, owner: Key, overrules: bool, host: &impl Host) -> Option<Key> {
-    let slot = slot(item);
-    for _ in 0..SWAP_ATTEMPTS {
-        let (stored, version) = host.load(&slot).unzip();
-        let mut stored = stored.unwrap_or_default();
-        let displaced = match find(&stored, item) {
-            Some(known) if known == owner || !overrules => return Some(known),
-            Some(_) => rows(&stored).iter().position(|[known, _]| *known == item.0),
-            None => to_evict(rows(&stored), owner),
+    host::update(host, &slot(item), |stored| {
+        let displaced = match find(stored, item) {
+            Some(known) if known == owner || !overrules => return Change::Spared(known),
+            Some(_) => rows(stored).iter().position(|[known, _]| *known == item.0),
+            None => to_evict(rows(stored), owner),
         };
         if let Some(index) = displaced {
             stored.drain(index * size_of::<Row>()..(index + 1) * size_of::<Row>());
         }
         stored.extend_from_slice([item.0, owner.0].as_flattened());
-        if host.swap(&slot, &stored, version) {
-            return Some(owner);
-        }
-    }
-    None
+        Change::Made(owner)
+    })
 }
 
 /// The oldest row of whoever has the most, so that a caller who floods the table pushes out only

@@ -10,7 +10,7 @@ pub(crate) use single_use::{SingleUseTable, already_used};
 use super::auth::{Principal, is_valid_name, matches_name};
 use crate::a2a::Call;
 use crate::cache::Cache;
-use crate::jose::{Algorithm, Jwt, PublicKey, SigningKey, Validity, ValidityError};
+use crate::jose::{Algorithm, Audience, Jwt, PublicKey, SigningKey, Validity, ValidityError};
 use crate::{Code, Finding};
 use serde::{Deserialize, Deserializer, Serialize};
 use std::collections::HashSet;
@@ -81,6 +81,20 @@ impl Claims {
     }
 }
 
+/// `resource` names the agent, so a token needs no `aud`. One that is there still counts.
+#[derive(Deserialize)]
+struct Addressed {
+    aud: Option<Audience>,
+}
+
+impl Addressed {
+    fn objection(self, agent: &str) -> Option<Finding> {
+        let audience = self.aud?;
+        (!audience.includes(agent) && !audience.includes(&format!("a2a://{agent}")))
+            .then(|| Code::ResourceDenied.because("the token's aud does not name this agent"))
+    }
+}
+
 /// Whether a credential calls itself a capability token, valid or not.
 pub fn is_capability(credential: &[u8]) -> bool {
     Jwt::parse(credential).is_some_and(|jwt| jwt.signature.header.has_type(TYPE))
@@ -92,6 +106,8 @@ pub(crate) struct Issuer {
     pub keys: Vec<PublicKey>,
     pub subjects: Vec<String>,
     pub agents: Vec<String>,
+    /// Whether its tokens may hold `admin.tasks`, which reaches other issuers' callers too.
+    pub grants_admin: bool,
     /// The identity providers whose subjects this issuer's `sub` refers to.
     pub subjects_of: Vec<String>,
 }
@@ -131,6 +147,8 @@ impl TokenRules {
         let claims: Claims = jwt.claims().ok_or_else(|| {
             malformed("the token needs iss, sub, resource, actions, jti, iat and exp, once each")
         })?;
+        let addressed: Addressed =
+            jwt.claims().ok_or_else(|| malformed("aud is not a string or a list of strings"))?;
         let issuer = self.issuers.iter().find(|issuer| issuer.name == claims.iss);
         let issuer =
             issuer.ok_or_else(|| Code::TokenUnknownIssuer.because("the issuer is not listed"))?;
@@ -142,11 +160,13 @@ impl TokenRules {
             actions: claims.actions.iter().filter_map(|name| Actions::named(name)).collect(),
             validity: Validity::new(claims.iat.max(claims.nbf), claims.exp, key),
             signed_expiry: claims.exp,
-            objection: self.objection(&claims, issuer, key, agent),
+            objection: self
+                .objection(&claims, issuer, key, agent)
+                .or_else(|| addressed.objection(agent)),
             issuer: Arc::clone(issuer),
             once: claims.once,
             id: claims.jti,
-            principal: Arc::new(Principal { subject: claims.sub, issuer: claims.iss }),
+            principal: Arc::new(Principal::new(claims.sub, claims.iss)),
         })
     }
 
@@ -166,6 +186,14 @@ impl TokenRules {
             Some(Code::TokenRevoked.because("the token, its subject or its key is revoked"))
         } else if !covers(&issuer.subjects, &claims.sub) || !covers(&issuer.agents, agent) {
             Some(Code::IssuerNotEntitled.because("the issuer may not name this subject or agent"))
+        } else if !issuer.grants_admin
+            && claims
+                .actions
+                .iter()
+                .filter_map(|name| Actions::named(name))
+                .any(Actions::administer_tasks)
+        {
+            Some(Code::IssuerNotEntitled.because("the issuer may not grant admin.tasks"))
         } else {
             None
         }

@@ -3,7 +3,7 @@
 use super::VerifiedToken;
 use crate::checks::ownership::{Key, Spend};
 use crate::digest::Digest;
-use crate::host::{SWAP_ATTEMPTS, numbered_slot};
+use crate::host::{self, Change, numbered_slot};
 use crate::{Code, Finding, Host};
 
 /// Fixed, so that a token keeps its slot when the policy changes.
@@ -37,24 +37,24 @@ impl SingleUseTable {
         // A slow body must not carry a token past the time at which its entry may be dropped.
         token.check_current(now)?;
         let (slot, fingerprint) = locate(token);
-        for _ in 0..SWAP_ATTEMPTS {
-            let (stored, version) = host.load(&slot).unzip();
-            let stored = stored.unwrap_or_default();
-            check_absent(&stored, &fingerprint)?;
-            let is_live = |entry: &&Entry| {
-                let expires = entry.last_chunk().map_or(u64::MAX, |&time| u64::from_le_bytes(time));
-                now < expires.saturating_add(GRACE_SECONDS)
-            };
+        let no_room =
+            || Err(Code::TokenTableFull.because("there is no room to remember the token"));
+        let is_live = |entry: &&Entry| {
+            let expires = entry.last_chunk().map_or(u64::MAX, |&time| u64::from_le_bytes(time));
+            now < expires.saturating_add(GRACE_SECONDS)
+        };
+        let spent = host::update(host, &slot, |stored| {
             let live: Vec<Entry> = stored.as_chunks().0.iter().filter(is_live).copied().collect();
-            if live.len() >= self.entries_per_slot {
-                break;
+            match check_absent(stored, &fingerprint) {
+                Ok(()) if live.len() < self.entries_per_slot => {
+                    let expires = token.signed_expiry.to_le_bytes();
+                    *stored = [live.as_flattened(), &fingerprint, &expires].concat();
+                    Change::Made(Ok(()))
+                }
+                absent => Change::Spared(absent.and_then(|()| no_room())),
             }
-            let expires = token.signed_expiry.to_le_bytes();
-            if host.swap(&slot, &[live.as_flattened(), &fingerprint, &expires].concat(), version) {
-                return Ok(());
-            }
-        }
-        Err(Code::TokenTableFull.because("there is no room to remember the token"))
+        });
+        spent.unwrap_or_else(no_room)
     }
 }
 

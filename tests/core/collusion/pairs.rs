@@ -2,9 +2,10 @@
 
 use super::codes;
 use crate::{NOW, guard, host, key};
-use a2a_defend::digest::Digest;
-use a2a_defend::{Code, Guard, LocalHost, Request, Verdict};
+use a2a_defend::checks::ownership::Key;
+use a2a_defend::{Code, Guard, Host, LocalHost, Request, Verdict};
 use serde_json::{Value, json};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::time::Duration;
 
 const HIDDEN: &str = "hello\u{E0041}\u{E0042}";
@@ -30,6 +31,18 @@ impl Proxy {
             .header("authorization", format!("Bearer {token}"))
             .json(json!({"message": message}).to_string());
         self.guard.inspect(&request, &self.host)
+    }
+
+    /// It takes the table's secret, which no caller has.
+    fn names_in_the_slot_of(&self, subject: &str, seed: u64) -> Vec<String> {
+        let seed = Some(seed.to_le_bytes().to_vec());
+        self.host.store("a2a-defend/2/pair-seed", seed.as_ref().unwrap());
+        let slot = |subject: &str| {
+            let pair = (&seed, "server", Key::of_caller("ops", subject).0);
+            BuildHasherDefault::<DefaultHasher>::new().hash_one(pair) % 8192
+        };
+        let (names, taken) = ((0..).map(|number| format!("mallory-{number}")), slot(subject));
+        names.filter(|name| slot(name) == taken).take(8).collect()
     }
 
     fn wait(&mut self, seconds: u64) {
@@ -65,13 +78,9 @@ fn quarantine_holds_one_caller_for_its_time() {
 
 #[test]
 fn callers_who_share_a_slot_neither_flush_nor_inherit_a_record() {
-    let slot = |subject: &str| {
-        let Digest([.., high, low]) = Digest::of(format!("server\0ops\0{subject}").as_bytes());
-        u16::from_be_bytes([high, low]) % 8192
-    };
-    let (names, taken) = ((0..).map(|number| format!("mallory-{number}")), slot("alice"));
-    let crowd: Vec<String> = names.filter(|name| slot(name) == taken).take(8).collect();
     let mut proxy = Proxy::with(json!({"quarantine": {"score": 75, "seconds": 86_400}}));
+    let crowd = proxy.names_in_the_slot_of("alice", 1);
+    assert_ne!(crowd, Proxy::with(json!({})).names_in_the_slot_of("alice", 2));
     assert_eq!(proxy.send("alice", HIDDEN).pair_score, Some(25));
     for name in &crowd[..7] {
         assert_eq!([0; 3].map(|_| proxy.send(name, HIDDEN).pair_score.unwrap()), [25, 50, 75]);

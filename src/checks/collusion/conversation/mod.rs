@@ -6,6 +6,8 @@ mod score;
 mod table;
 mod timing;
 
+pub(crate) use table::PairTable;
+
 use super::message::{Scanner, Symbol};
 use super::{CollusionRules, Turn};
 use crate::a2a::Operation;
@@ -99,7 +101,7 @@ pub(super) fn follow(
     }
     let now_ms = u64::try_from(host.now().as_millis()).unwrap_or(u64::MAX);
     let event = Event { kind, now_ms, scanner, symbol, severity };
-    match table::update(host, turn.agent, principal, now_ms, |pair| pair.take(&event, rules)) {
+    match turn.table.update(host, turn.agent, principal, now_ms, |pair| pair.take(&event, rules)) {
         Some((findings, score)) => {
             verdict.extend(findings);
             verdict.pair_score = score;

@@ -6,57 +6,65 @@
 use super::Pair;
 use crate::Host;
 use crate::checks::auth::Principal;
-use crate::digest::Digest;
-use crate::host::{SWAP_ATTEMPTS, numbered_slot};
+use crate::host::{self, Change, numbered_slot};
 use bytemuck::{Zeroable, bytes_of, pod_read_unaligned};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::OnceLock;
 
-const SLOTS: u16 = 8192;
+const SEED_SLOT: &str = "a2a-defend/2/pair-seed";
+const SLOTS: u64 = 8192;
 const PAIRS_PER_SLOT: usize = 8;
 const PAIR_BYTES: usize = size_of::<Pair>();
 
-/// Applies `change` to a pair's record, again if another worker got in between. `None` if there is
-/// no room for it.
-pub(super) fn update<T>(
-    host: &impl Host,
-    agent: &str,
-    principal: &Principal,
-    now_ms: u64,
-    change: impl Fn(&mut Pair) -> T,
-) -> Option<T> {
-    let (slot, fingerprint) = locate(agent, principal);
-    for _ in 0..SWAP_ATTEMPTS {
-        let (stored, version) = host.load(&slot).unzip();
-        let mut stored = stored.unwrap_or_default();
-        let (records, _) = stored.as_chunks::<PAIR_BYTES>();
-        let known = records.iter().position(|record| record.starts_with(&fingerprint));
-        let lapsed = || {
-            records.iter().position(|record| pod_read_unaligned::<Pair>(record).has_lapsed(now_ms))
-        };
-        let index = known.or_else(lapsed).unwrap_or(records.len());
-        if index >= PAIRS_PER_SLOT {
-            return None;
-        }
-        let mut pair = match known.and_then(|index| records.get(index)) {
-            Some(record) => pod_read_unaligned(record),
-            None => Pair { fingerprint, ..Pair::zeroed() },
-        };
-        let result = change(&mut pair);
-        stored.resize(records.len().max(index + 1) * PAIR_BYTES, 0);
-        stored.as_chunks_mut::<PAIR_BYTES>().0.get_mut(index)?.copy_from_slice(bytes_of(&pair));
-        if host.swap(&slot, &stored, version) {
-            return Some(result);
-        }
-    }
-    None
+/// A worker's way into the table. Slots follow from a secret that the workers share, so that nobody
+/// can choose names that crowd another's.
+#[derive(Debug, Default)]
+pub(crate) struct PairTable {
+    seed: OnceLock<Option<Vec<u8>>>,
 }
 
-fn locate(agent: &str, principal: &Principal) -> (String, [u8; 16]) {
-    // No name can hold a NUL.
-    let Digest(hash) =
-        Digest::of([agent, &principal.issuer, &principal.subject].join("\0").as_bytes());
-    let slot = u16::from_be_bytes([hash[30], hash[31]]) % SLOTS;
-    (
-        numbered_slot("a2a-defend/1/pair/", slot.into()),
-        hash.first_chunk().copied().unwrap_or_default(),
-    )
+impl PairTable {
+    /// Applies `change` to a pair's record, again if another worker got in between. `None` if there
+    /// is no room for it.
+    pub(super) fn update<T>(
+        &self,
+        host: &impl Host,
+        agent: &str,
+        principal: &Principal,
+        now_ms: u64,
+        change: impl Fn(&mut Pair) -> T,
+    ) -> Option<T> {
+        let (seed, caller) = (self.seed.get_or_init(|| agree_on_seed(host)), principal.key().0);
+        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one((seed, agent, caller));
+        let fingerprint = (u128::from_le_bytes(caller) ^ u128::from(hash)).to_le_bytes();
+        host::update(host, &numbered_slot("a2a-defend/2/p/", hash % SLOTS), |stored| {
+            let (records, _) = stored.as_chunks::<PAIR_BYTES>();
+            let known = records.iter().position(|record| record.starts_with(&fingerprint));
+            let has_lapsed =
+                |record: &[u8; PAIR_BYTES]| pod_read_unaligned::<Pair>(record).has_lapsed(now_ms);
+            let index =
+                known.or_else(|| records.iter().position(has_lapsed)).unwrap_or(records.len());
+            let mut pair = match known.and_then(|index| records.get(index)) {
+                Some(record) => pod_read_unaligned(record),
+                None => Pair { fingerprint, ..Pair::zeroed() },
+            };
+            stored.resize(records.len().max(index + 1).min(PAIRS_PER_SLOT) * PAIR_BYTES, 0);
+            let Some(record) = stored.as_chunks_mut::<PAIR_BYTES>().0.get_mut(index) else {
+                return Change::Spared(None);
+            };
+            let result = change(&mut pair);
+            record.copy_from_slice(bytes_of(&pair));
+            Change::Made(Some(result))
+        })?
+    }
+}
+
+fn agree_on_seed(host: &impl Host) -> Option<Vec<u8>> {
+    host::update(host, SEED_SLOT, |seed| {
+        if !seed.is_empty() {
+            return Change::Spared(seed.clone());
+        }
+        seed.extend(host.random().to_le_bytes());
+        Change::Made(seed.clone())
+    })
 }

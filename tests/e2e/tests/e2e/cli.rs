@@ -132,6 +132,15 @@ fn inspect_reads_bodies_raw_requests_and_recordings() {
         (&json!("deny"), &json!("token.action_denied"))
     );
     assert_says(&dir.run(&["inspect", &cancel, "--permissive"]), 0, "warn");
+    let recording = json!({"request": {"method": "POST", "path": "/", "body": {}}}).to_string();
+    assert_says(&dir.run(&["inspect", &dir.write("call", recording)]), 2, "expected a string");
+    let grants = json!({
+        "callers": {"mtls": {"trust_domains": ["cluster.local"]}},
+        "grants": [{"callers": ["spiffe://cluster.local/ns/a/sa/b"], "agents": ["*"], "actions": ["a2a.*"]}],
+    });
+    let [call, policy] = [("call", Wire::Rpc1.send("hi").text()), ("policy", grants.to_string())]
+        .map(|(name, text)| dir.write(name, text));
+    assert_says(&dir.run(&["inspect", &call, "--policy", &policy]), 0, "allow");
     assert_says(&dir.run(&["inspect", "missing.json"]), 2, "cannot read missing.json");
     let hostile = dir.run(&["inspect", &dir.write("call", r#"{"\u001b[2J": 1}"#)]);
     assert!(hostile.status == 1 && !hostile.stdout.contains('\u{1b}'));
@@ -158,6 +167,15 @@ fn check_url_follows_the_policy() {
         0,
         r#""decision":"allow""#,
     );
+    for (url, status) in [("s3://b/k?versionId=3", 0), ("s3://b/k?%45ndpoint_override=10.0.0.1", 1)]
+    {
+        assert_eq!(dir.run(&["check-url", url, "--file"]).status, status, "{url}");
+    }
+    dir.write("wide.yaml", "webhooks:\n  allow_cidrs: ['::/0']\n");
+    for (host, status) in [("fd00::1", 0), ("::ffff:169.254.169.254", 1), ("::ffff:10.0.0.1", 1)] {
+        let url = format!("https://[{host}]/");
+        assert_eq!(dir.run(&["check-url", &url, "--policy", "wide.yaml"]).status, status, "{url}");
+    }
     assert!(!dir.root().join(".a2a-defend").exists());
 }
 

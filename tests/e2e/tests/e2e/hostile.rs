@@ -48,8 +48,11 @@ fn attack(guarded: &Guarded) {
     ] {
         assert_eq!(guarded.send(&with_metadata(&metadata)).reason(), Some(code));
     }
-    let urls = vec![json!({"url": "s3://b/k"}); 700_000];
-    assert_eq!(guarded.send(&Wire::Rest1.send_parts(urls, json!({})).bearer(&token)).status(), 200);
+    for (count, reason) in [(700_000, Some("parse.too_large")), (20_000, None)] {
+        let urls = Wire::Rest1.send_parts(vec![json!({"url": "s3://b/k"}); count], json!({}));
+        let reply = guarded.send(&urls.bearer(&token));
+        assert_eq!((reply.reason(), reply.status() == 200), (reason, reason.is_none()));
+    }
 
     let mut flood = Connection::open(address);
     for _ in 0..3000 {

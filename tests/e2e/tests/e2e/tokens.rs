@@ -3,7 +3,7 @@
 use a2a_defend_e2e::calls::Wire;
 use a2a_defend_e2e::http::{Connection, Message};
 use a2a_defend_e2e::proxy::{At, BOTH_WAYS, Guarded};
-use a2a_defend_e2e::tokens::{key, merged, now, signed_by, token};
+use a2a_defend_e2e::tokens::{claims, key, merged, now, signed_by, token};
 use serde_json::json;
 use std::sync::Barrier;
 use std::time::Duration;
@@ -17,7 +17,7 @@ fn keys_rotate_and_issuers_keep_to_their_subjects_and_agents() {
     let jwk = |seed| key(seed).public_key().to_jwk();
     let changes = json!({"tokens": {
         "issuers": [
-            {"name": "ops", "keys": [jwk(1), key(2).to_pem().unwrap().1, jwk(3), merged(jwk(6), json!({"exp": now() - 1}))]},
+            {"name": "ops", "admin": true, "keys": [jwk(1), key(2).to_pem().unwrap().1, jwk(3), merged(jwk(6), json!({"exp": now() - 1}))]},
             {"name": "partner", "keys": [jwk(4)], "subjects": ["partner-*"]},
             {"name": "elsewhere", "keys": [jwk(5)], "agents": ["billing"]},
         ],
@@ -27,11 +27,27 @@ fn keys_rotate_and_issuers_keep_to_their_subjects_and_agents() {
         let guarded = Guarded::start(holds_headers, changes.clone());
         let by = |seed, changes| call(&signed_by(&key(seed), changes));
         let partner = by(4, json!({"iss": "partner", "sub": "partner-7"}));
+        let admin = ["a2a.*", "admin.tasks"];
+        let header = json!({"typ": "a2a-cap+jwt", "crit": null}).as_object().unwrap().clone();
+        let critical = key(2).sign_with(header, claims(json!({})).to_string().as_bytes());
+        let padded = call(&(signed_by(&key(2), json!({})) + "=="));
         for (code, bad, twin) in [
             ("token.revoked", by(3, json!({})), by(2, json!({}))),
             ("token.bad_signature", by(6, json!({})), by(1, json!({}))),
             ("token.bad_signature", by(4, json!({})), partner.clone()),
             ("token.issuer_not_entitled", by(4, json!({"iss": "partner"})), partner.clone()),
+            (
+                "token.issuer_not_entitled",
+                by(4, json!({"iss": "partner", "sub": "partner-7", "actions": admin})),
+                by(2, json!({"actions": admin})),
+            ),
+            (
+                "token.resource_denied",
+                by(2, json!({"aud": "billing"})),
+                by(2, json!({"aud": ["billing", "a2a://server"]})),
+            ),
+            ("token.bad_signature", call(&critical), by(2, json!({"aud": "server"}))),
+            ("token.bad_signature", padded, by(2, json!({}))),
             ("token.issuer_not_entitled", by(5, json!({"iss": "elsewhere"})), partner),
         ] {
             // The later rounds come from each worker's cache.

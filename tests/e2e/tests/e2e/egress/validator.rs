@@ -77,9 +77,9 @@ fn envoy_checks_the_pinned_address_itself() {
     outside.policy(json!({"webhooks": {"allow_cidrs": ["127.0.0.0/8", "::/3"]}}));
     validator.process.wait_until(|process| process.stderr().contains("reloaded").then_some(()));
     for way in WAYS {
-        for host in ["internal.example.com", "mapped.example.com"] {
-            egress.refuses(way, host, &[], "egress.pin_rejected");
-        }
+        egress.refuses(way, "internal.example.com", &[], "egress.pin_rejected");
+        // No range can allow this spelling.
+        egress.refuses(way, "mapped.example.com", &[], "webhook.private_address");
     }
 
     let unpinned = Egress::new();
