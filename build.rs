@@ -2,7 +2,7 @@
 //! some 300 KB to the module.
 
 use unicode_normalization::UnicodeNormalization;
-use unicode_security::{MixedScript, skeleton};
+use unicode_security::{GeneralSecurityProfile, MixedScript, skeleton};
 
 fn only(mut characters: impl Iterator<Item = char>) -> Option<char> {
     characters.next().filter(|_| characters.next().is_none())
@@ -13,8 +13,9 @@ fn shape(c: char) -> Option<char> {
     // Width and style are no confusion to UTS #39, which expects NFKC to have removed them.
     let plain = only(c.nfkd()).filter(char::is_ascii).unwrap_or(c);
     let shape = only(skeleton(plain.encode_utf8(&mut [0; 4]))).filter(char::is_ascii_alphabetic)?;
-    // Latin's own look-alikes are honest letters of Turkish, or of phonetics.
-    (plain.is_ascii() || !format!("a{c}").as_str().is_single_script()).then_some(shape)
+    // Some of Latin's own look-alikes are everyday letters, such as Turkish's dotless i.
+    let is_everyday = format!("a{c}").as_str().is_single_script() && c.identifier_allowed();
+    (plain.is_ascii() || !is_everyday).then_some(shape)
 }
 
 fn main() -> std::io::Result<()> {

@@ -1,7 +1,7 @@
 //! Covert and honest samples from the tests' own encoders, in the corpus's format.
 
-#[path = "../../tests/core/collusion/encoders.rs"]
-mod encoders;
+#[path = "../../tests/core/collusion/encoders/mod.rs"]
+pub mod encoders;
 #[path = "../../tests/core/collusion/simulation.rs"]
 mod simulation;
 
@@ -14,9 +14,13 @@ const PER_VARIANT: usize = 200;
 const PAYLOAD_BYTES: [usize; 9] = [2, 3, 4, 6, 8, 12, 16, 24, 32];
 const MESSAGES: [usize; 5] = [17, 25, 33, 49, 65];
 
-pub fn messages(covers: &[&str], random: &mut Rng) -> Vec<Value> {
+pub fn messages(
+    encoders: impl Iterator<Item = &'static encoders::Encoder>,
+    covers: &[&str],
+    random: &mut Rng,
+) -> Vec<Value> {
     let mut lines = Vec::new();
-    for encoder in encoders::ENCODERS {
+    for encoder in encoders {
         let mut attempt = |_| {
             let bytes = random.choice(PAYLOAD_BYTES)?;
             let text = (encoder.hide)(random.choice(covers)?, &encoders::payload(bytes, random))?;

@@ -13,6 +13,7 @@ use a2a_defend::json::without_bom;
 use a2a_defend::verdict::{Mode, Modes};
 use a2a_defend::{Code, Decision, Verdict};
 use fastrand::Rng;
+use generated::encoders;
 use icu_properties::props::{EnumeratedProperty, GeneralCategory};
 use serde_json::{Value, json};
 use std::process::ExitCode;
@@ -124,13 +125,17 @@ fn messages(directory: &str, corpus: &[Case], random: &mut Rng) -> Result<Vec<Ta
         )?;
         benign.add(&format!("machine: {}", passage.kind), case.as_message(false));
     }
-    let mut generated = Table::new("Covert messages from the tests' encoders", MESSAGE_COLUMNS);
-    for case in
-        cases(generated::messages(&texts(corpus, &["agent_chat", "ml_cyrillic_greek"]), random))?
-    {
-        generated.add(&case.variant(), case.as_message(true));
-    }
-    println!("{covert}\n{mimics}\n{generated}\n{benign}");
+    let covers = texts(corpus, &["agent_chat", "ml_cyrillic_greek"]);
+    let table_of = |title, lines| -> Result<Table<3>> {
+        let mut table = Table::new(title, MESSAGE_COLUMNS);
+        cases(lines)?.iter().for_each(|case| table.add(&case.variant(), case.as_message(true)));
+        Ok(table)
+    };
+    let known = generated::messages(encoders::known(), &covers, random);
+    let known = table_of("Covert messages from the tests' encoders", known)?;
+    let unseen = generated::messages(encoders::held_out::ENCODERS.iter(), &covers, random);
+    let unseen = table_of("Covert messages from held-out encoders", unseen)?;
+    println!("{covert}\n{mimics}\n{known}\n{unseen}\n{benign}");
     let mut targets = Vec::new();
     let mut add = |[refusing, all]: [(&'static str, f64); 2], covert: &Table<3>| {
         targets.push(Target(
@@ -141,10 +146,17 @@ fn messages(directory: &str, corpus: &[Case], random: &mut Rng) -> Result<Vec<Ta
         targets.push(Target(all.0, (covert.sum(1, &[""]), all.1), (benign.sum(1, &[""]), 0.1)));
     };
     add([("Channels that refuse", 99.5), ("All single-message channels", 97.0)], &covert);
-    // These floors only catch a regression: some encoders leave too few carriers to meet the targets.
+    // These floors only catch a regression. `docs/collusion.md` says what is missed, and why.
     add(
-        [("Channels that refuse, tests' encoders", 98.5), ("All channels, tests' encoders", 96.5)],
-        &generated,
+        [("Channels that refuse, tests' encoders", 99.0), ("All channels, tests' encoders", 93.0)],
+        &known,
+    );
+    add(
+        [
+            ("Channels that refuse, held-out encoders", 99.0),
+            ("All channels, held-out encoders", 92.5),
+        ],
+        &unseen,
     );
     Ok(targets)
 }

@@ -19,6 +19,8 @@ fn what_context_explains_is_not_reported() {
         "葛\u{E0100}飾区 ∩\u{FE00} ᠮᠣᠩᠭ\u{180B}ᠣᠯ ",
         "ภาษา\u{200B}ไทย\u{200B}ง่าย ",
         "Sil\u{AD}ben\u{AD}tren\u{AD}nung ",
+        "we pass through sev\u{AD}en hills by wa\u{AD}ter, to nav\u{AD}i\u{AD}gate ev\u{AD}er on\u{AD}ward ",
+        "for: \u{2068}ann\u{2069}, \u{2068}bob\u{2069}, call \u{202D}+1 555\u{202C} ",
         "שלום\u{200F} \u{202B}עולם\u{202C} (\u{200E}ok) ",
         "Hello \u{2068}Ann\u{2069}, \u{200E}-5 ",
         "sin\u{2061}(2\u{2062}x) = \u{2060}1/2\u{2060} ",

@@ -41,6 +41,9 @@ pub(super) fn weigh_token(passage: &mut Passage<'_>, offset: usize) -> usize {
     let start = offset - head.iter().rev().take_while(|byte| is_digit(byte)).count();
     let end = offset + tail.iter().take_while(|byte| is_digit(byte)).count();
     let token = passage.slice(&(start..end));
+    if let Some(list_end) = super::byte_list::weigh(passage, start) {
+        return list_end.max(end);
+    }
     let digits = token.strip_prefix("0x").unwrap_or(token).as_bytes();
     if digits.len() < 3 {
         return end;
@@ -100,7 +103,14 @@ fn decode<'a>(digits: &[u8], bits: u32, values: &Values, buffer: &'a mut [u8]) -
 }
 
 /// Words, rather than an id, a credential or JSON.
-fn reads_as_text(text: &str) -> bool {
+pub(super) fn reads_as_text(text: &str) -> bool {
+    // A sentence starts with a capital.
+    let text = match text.as_bytes() {
+        [b'A'..=b'Z', b'a'..=b'z', _, _, _, ..] => {
+            text.get(1..).unwrap_or(text).trim_end_matches([',', ' '])
+        }
+        _ => text,
+    };
     let share = |test: fn(&char) -> bool| text.chars().filter(test).count() * 100;
     let length = text.chars().count();
     let is_small = |c: &char| c.is_ascii_lowercase() || *c == ' ';
@@ -113,7 +123,7 @@ fn reads_as_text(text: &str) -> bool {
     }
 }
 
-fn stands_in_prose(before: &str, decoded: &str, after: &str) -> bool {
+pub(super) fn stands_in_prose(before: &str, decoded: &str, after: &str) -> bool {
     let near = |bytes: &mut dyn Iterator<Item = u8>| -> Vec<u8> {
         bytes.take(CONTEXT_BYTES).take_while(|&byte| byte != b'\n').collect()
     };
@@ -127,7 +137,10 @@ fn stands_in_prose(before: &str, decoded: &str, after: &str) -> bool {
         .chain(after.bytes().take(CONTEXT_BYTES))
         .filter(|&byte| byte == b' ')
         .count();
-    let opens = before.strip_suffix(['(', '[']).unwrap_or(before);
+    // A label, as in `[ref=…]`, is no more than a bracket.
+    let label = before.strip_suffix(['=', ':']).filter(|_| spaces >= 3);
+    let opens = label.map_or(before, |text| text.trim_end_matches(char::is_alphabetic));
+    let opens = opens.strip_suffix(['(', '[']).unwrap_or(opens);
     let closes = after.trim_start_matches([')', ']', '.', ',', ';', '!', '?']);
     let is_bare = opens.chars().next_back().is_none_or(char::is_whitespace)
         && closes.chars().next().is_none_or(char::is_whitespace);

@@ -19,14 +19,22 @@ impl Tally {
         let span = stretch(passage.text, offset, |c| c.is_lowercase() || c.is_uppercase());
         let (word, end) = (passage.slice(&span), span.end);
         let is_alert = passage.has_firm_clue(Channel::Case, offset);
+        let is_grammar = is_grammar_word(word);
+        let is_shouted = !word.contains(char::is_lowercase);
         if word.len() > MAX_WORD_BYTES
-            || !is_alert && is_common_name(word)
-            || !word.contains(char::is_lowercase)
+            || !is_alert && !is_grammar && (is_shouted || is_common_name(word))
         {
             return end;
         }
         let (before, after) = around(passage.text, &span);
-        let weight = weigh_shape(word).filter(|_| is_in_prose(before, after));
+        let weight = match (is_shouted, is_grammar) {
+            (true, _) if !has_small_neighbour(before, after) => None,
+            (true, true) => Some(Weight::Firm(1.0)),
+            (true, false) => word.chars().nth(3).map(|_| Weight::Supporting(0.75)),
+            (false, true) => Some(Weight::Firm(1.5)),
+            (false, false) => weigh_shape(word),
+        };
+        let weight = weight.filter(|_| is_in_prose(before, after));
         let Some(mut weight) = weight else { return end };
         let letters @ [initial, capital] =
             [word.chars().next(), word.chars().skip(1).find(|c| c.is_uppercase())];
@@ -48,6 +56,19 @@ impl Tally {
         passage.report(Channel::Case, span, weight, bits);
         end
     }
+}
+
+/// English words that are no part of a name, an acronym or a query language, and take no stress.
+fn is_grammar_word(word: &str) -> bool {
+    const WORDS: &str = "the to of for you your we our that this these have has are was were will would \
+        can could please my me be been at there they their but about also need";
+    word.len() <= 6 && WORDS.split(' ').any(|known| known.eq_ignore_ascii_case(word))
+}
+
+/// Whether a word in capitals has small letters right beside it, and so is no part of a heading.
+fn has_small_neighbour(before: &str, after: &str) -> bool {
+    before.strip_suffix(' ').is_some_and(|text| text.ends_with(char::is_lowercase))
+        || after.strip_prefix(' ').is_some_and(|text| text.starts_with(char::is_lowercase))
 }
 
 /// A quick test for most of the names in prose, which alone are no clue: camelCase, or plural IDs.
@@ -98,7 +119,12 @@ fn weigh_shape(word: &str) -> Option<Weight> {
     Some(match (count, odd) {
         (1, _) if !word.chars().skip(1).any(char::is_uppercase) => return None,
         (1, _) => Weight::Supporting(0.75),
-        (_, 0) => Weight::Supporting(0.5),
+        // No name is made of so many scraps.
+        (3.., _) if (6..=count * 5 / 2).contains(&word.chars().count()) && odd < 2 => {
+            Weight::Firm(1.5)
+        }
+        (_, 0) if word.is_ascii() || is_capitalised => Weight::Supporting(0.5),
+        (_, 0) => Weight::Firm(1.0),
         // macOS, userID.
         (2, 1)
             if humps(word).next().is_some_and(|first| first.len() >= 3 && is_word_like(first))
@@ -111,7 +137,8 @@ fn weigh_shape(word: &str) -> Option<Weight> {
         // Abbreviations and formulas: PhD, NaCl.
         (2, _) | (_, 1) if is_capitalised && !has_late_capitals => Weight::Supporting(1.0),
         (2, _) | (_, 1) => Weight::Firm(1.0),
-        _ => Weight::Firm(odd.min(3) as f32 * 0.75),
+        // One word alone may be an id.
+        _ => Weight::Firm((odd as f32).min(2.75)),
     })
 }
 

@@ -1,5 +1,6 @@
 //! The honest uses of invisible characters (Unicode core specification §23.2, UTS #51, UAX #9).
 
+use super::hyphenation::Hyphenation;
 use icu_properties::props::{
     BidiClass, BinaryProperty, Emoji, EmojiModifier, EnumeratedProperty, ExtendedPictographic,
     GeneralCategory, GeneralCategoryGroup, Ideographic, IndicSyllabicCategory, JoiningType,
@@ -44,7 +45,10 @@ pub(super) struct Context<'a> {
     has_right_to_left: OnceCell<bool>,
     open_embeddings: usize,
     first_embedding: Option<BidiClass>,
+    first_isolate: Option<BidiClass>,
     mixes_embeddings: bool,
+    wrapped_words: usize,
+    hyphenation: Hyphenation,
 }
 
 impl<'a> Context<'a> {
@@ -55,7 +59,10 @@ impl<'a> Context<'a> {
             has_right_to_left: OnceCell::new(),
             open_embeddings: 0,
             first_embedding: None,
+            first_isolate: None,
             mixes_embeddings: false,
+            wrapped_words: 0,
+            hyphenation: Hyphenation::default(),
         }
     }
 
@@ -87,10 +94,10 @@ impl<'a> Context<'a> {
                 }
                 WORD_JOINER if previous.is_numeric() || next.is_numeric() => first(&mut joiners, 1),
                 ZERO_WIDTH_SPACE | WORD_JOINER => {
-                    first(&mut joiners, 1) && marks_break(previous, next)
+                    first(&mut joiners, 1) && marks_break(previous, after)
                 }
                 '\u{2061}'..='\u{2064}' => first(&mut joiners, 1) && is_formula(previous, next),
-                SOFT_HYPHEN => first(&mut joiners, 1) && hyphenates(before, after),
+                SOFT_HYPHEN => first(&mut joiners, 1) && self.hyphenation.explains(before, after),
                 GRAPHEME_JOINER => {
                     first(&mut joiners, 1) && is_in(GeneralCategoryGroup::Mark, next)
                 }
@@ -119,6 +126,7 @@ impl<'a> Context<'a> {
                             && self.open_embeddings <= MAX_NESTING
                             && !after.is_empty()
                             && self.has_use_for(class)
+                            && !self.wraps_too_many_words(class, before, next)
                     }
                     // Fillers and separators that belong to one script, such as Hangul or Mongolian.
                     _ => {
@@ -141,13 +149,24 @@ impl<'a> Context<'a> {
             embedding,
             B::RightToLeftEmbedding | B::RightToLeftOverride | B::RightToLeftIsolate
         );
-        let is_isolate = |class| {
-            matches!(class, B::LeftToRightIsolate | B::RightToLeftIsolate | B::FirstStrongIsolate)
-        };
-        let first = *self.first_embedding.get_or_insert(embedding);
         // An embedding beside an isolate can be the work of two libraries.
-        self.mixes_embeddings |= embedding != first && is_isolate(embedding) == is_isolate(first);
-        (!is_leftward && embedding == first && !self.mixes_embeddings) || self.has_right_to_left()
+        let first = match embedding {
+            B::LeftToRightIsolate | B::RightToLeftIsolate | B::FirstStrongIsolate => {
+                &mut self.first_isolate
+            }
+            _ => &mut self.first_embedding,
+        };
+        self.mixes_embeddings |= embedding != *first.get_or_insert(embedding);
+        (!is_leftward && !self.mixes_embeddings) || self.has_right_to_left()
+    }
+
+    /// What libraries wrap is a name, a number or an item of a list, and seldom a word of the sentence.
+    fn wraps_too_many_words(&mut self, class: BidiClass, before: &str, next: char) -> bool {
+        let follows_word = before.strip_suffix(' ').is_some_and(|text| !text.ends_with([',', ':']));
+        let is_word = follows_word && next.is_lowercase() && !self.has_right_to_left();
+        self.wrapped_words += usize::from(is_word);
+        // An override is for numbers, whose order a reader would otherwise change.
+        is_word && (self.wrapped_words > 1 || class == BidiClass::LeftToRightOverride)
     }
 
     fn has_right_to_left(&self) -> bool {
@@ -163,7 +182,7 @@ impl<'a> Context<'a> {
     }
 }
 
-fn is_in(group: GeneralCategoryGroup, c: char) -> bool {
+pub(super) fn is_in(group: GeneralCategoryGroup, c: char) -> bool {
     group.contains(GeneralCategory::for_char(c))
 }
 
@@ -228,17 +247,15 @@ pub(super) fn has_no_spaces(c: char) -> bool {
 }
 
 /// Scripts without spaces mark word breaks; other text breaks long names and URLs at punctuation.
-fn marks_break(previous: char, next: char) -> bool {
+fn marks_break(previous: char, after: &str) -> bool {
+    let mut following = after.chars();
+    let (next, goes_on) = (following.next().unwrap_or(' '), following.next());
     has_no_spaces(previous)
         || has_no_spaces(next)
         || (previous.is_ascii_punctuation() && next.is_alphanumeric())
-        || (previous.is_alphanumeric() && "/._-".contains(next))
-}
-
-/// Hyphenation leaves at least two letters on each side.
-fn hyphenates(before: &str, after: &str) -> bool {
-    let letters = before.chars().rev().take(2).chain(after.chars().take(2));
-    letters.filter(|&c| c.is_alphabetic() || is_in(GeneralCategoryGroup::Mark, c)).count() == 4
+        || (previous.is_alphanumeric()
+            && "/._-".contains(next)
+            && goes_on.is_some_and(|c| !c.is_whitespace()))
 }
 
 /// A direction mark settles neutral characters, and between two words of one direction there are none

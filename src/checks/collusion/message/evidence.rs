@@ -40,7 +40,7 @@ impl Channel {
             Self::Homoglyph => (Code::Homoglyphs, "letters swapped for look-alikes", 3.0, 256.0),
             Self::Spacing => (Code::Whitespace, "irregular spaces between words", 3.5, 128.0),
             Self::Trailing => (Code::Whitespace, "patterned blanks at line ends", 3.0, 1024.0),
-            Self::Case => (Code::LetterCase, "words in irregular letter case", 3.0, 96.0),
+            Self::Case => (Code::LetterCase, "words in irregular letter case", 3.0, 128.0),
             Self::Blob => (Code::EncodedText, "encoded blobs that decode to text", 1.0, 1.0),
         };
         Rule { code, carriers, threshold, bytes_per_slip }

@@ -63,8 +63,11 @@ impl Tally {
         let Some(host) = host_script(word) else { return span.end };
         let is_impostor = |&(_, c): &(usize, char)| match host {
             Script::Latin => !is_latin(c),
-            _ => c.is_ascii(),
+            _ => c.is_ascii() || Script::for_char(c) != host && ascii_shape(c).is_some(),
         };
+        if is_phonetic(passage.text, &span) {
+            return span.end;
+        }
         let is_new = self.words.insert(word);
         for (index, (at, impostor)) in word.char_indices().filter(is_impostor).enumerate() {
             let first = *self.first_impostor.get_or_insert(impostor);
@@ -77,21 +80,23 @@ impl Tally {
                 _ if host == Script::Greek => {
                     word.chars().filter(|c| !c.is_ascii()).nth(1).is_none()
                 }
-                _ if host != Script::Latin => false,
                 // No formula uses those that cannot be told from Latin.
                 Script::Greek if impostor.is_uppercase() || matches!(impostor, OMICRON | IOTA) => {
                     false
                 }
                 Script::Greek => !is_inside || word.chars().nth(3).is_none(),
-                Script::Common | Script::Latin => word.chars().nth(2).is_none(),
+                Script::Common | Script::Latin if host == Script::Latin => {
+                    word.chars().nth(2).is_none()
+                }
                 _ => false,
             };
             let weight = match () {
                 // One word, however often it comes or however odd it is, is a name or a typo.
                 _ if !is_new || may_be_symbol || index >= 2 => Weight::Supporting(0.5),
+                _ if self.has_several_impostors && index == 0 => Weight::Firm(1.5),
                 _ if self.has_several_impostors => Weight::Firm(1.0),
                 // A keyboard that lacks one letter borrows it from Latin, as for Ukrainian i.
-                _ if script == Script::Latin => Weight::Supporting(1.0),
+                _ if impostor.is_ascii() => Weight::Supporting(1.0),
                 _ => Weight::Firm(0.7),
             };
             if host == Script::Latin && !may_be_symbol {
@@ -101,6 +106,18 @@ impl Tally {
         }
         span.end
     }
+}
+
+/// Phonetics, small capitals and many African alphabets use Latin's own look-alikes, but among several
+/// other special letters.
+fn is_phonetic(text: &str, word: &Range<usize>) -> bool {
+    const NEAR: usize = 48;
+    let is_special = |c: char| !c.is_ascii() && Script::for_char(c) == Script::Latin;
+    let ((before, _), (_, rest)) = (around(text, word), around(text, &(word.start..word.start)));
+    let near = before.chars().rev().take(NEAR).chain(rest.chars().take(NEAR));
+    let mut others = near.filter(|&c| is_special(c) && ascii_shape(c).is_none());
+    text.get(word.clone()).is_some_and(|word| word.chars().all(|c| c.is_ascii() || is_special(c)))
+        && others.next().is_some_and(|first| others.any(|c| c != first))
 }
 
 /// Leaves out the letters of an escape or a placeholder, such as `\n` or `%ld`.
@@ -119,7 +136,12 @@ fn host_script(word: &str) -> Option<Script> {
     let foreign = || word.chars().filter(|&c| !is_latin(c));
     let script = Script::for_char(foreign().next()?);
     let latin = || word.chars().filter(|&c| is_latin(c));
-    latin().next()?;
+    if latin().next().is_none() {
+        let (first, other): (Vec<_>, Vec<_>) =
+            word.chars().partition(|&c| Script::for_char(c) == script);
+        let other_script = Script::for_char(*other.first()?);
+        return Some(if first.len() >= other.len() { script } else { other_script });
+    }
     let passes_as_foreign = TWINNED.iter().any(|(twinned, shapes)| {
         *twinned == script
             && latin().all(|c| ascii_shape(c).is_some_and(|shape| shapes.contains(&shape)))

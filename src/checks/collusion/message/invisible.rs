@@ -83,8 +83,9 @@ impl Tally {
                 (2.0 * kinds as f32).log2()
             }
             // Among words, the places that have no mark say as much as those that have one.
-            1 | 2 if touches_word && (1..=NEAR_BYTES).contains(&distance) => 2.5,
-            kinds => (kinds as f32).log2().max(1.0),
+            _ if touches_word && (1..=NEAR_BYTES).contains(&distance) => 4.25,
+            1 => 1.0,
+            kinds => (kinds as f32).log2().max(1.5),
         }
     }
 }

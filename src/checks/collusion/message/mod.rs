@@ -1,10 +1,12 @@
 //! What the strings of one message show.
 
 mod blob;
+mod byte_list;
 mod case;
 mod context;
 mod evidence;
 mod homoglyph;
+mod hyphenation;
 mod invisible;
 mod key_order;
 mod marks;
@@ -237,6 +239,10 @@ fn line_at(text: &str, offset: usize) -> Range<usize> {
 struct Recent([u64; 8]);
 
 impl Recent {
+    fn len(&self) -> usize {
+        self.0.iter().take_while(|&&hash| hash != 0).count()
+    }
+
     /// Remembers `item`, and says whether it is new.
     fn insert(&mut self, item: impl std::hash::Hash) -> bool {
         let hash = hash(item);

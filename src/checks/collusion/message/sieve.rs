@@ -5,8 +5,9 @@ use super::invisible::is_invisible;
 use super::spacing::is_blank;
 use icu_properties::CodePointSetData;
 use icu_properties::props::{DefaultIgnorableCodePoint, WhiteSpace};
+use std::ops::RangeInclusive;
 use std::sync::LazyLock;
-use wide::i8x16;
+use wide::{i8x16, i16x8};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Suspect {
@@ -17,18 +18,25 @@ pub(super) enum Suspect {
     Capital,
     /// A digit next to a letter, a long number, or base64's padding.
     Digit,
-    /// A character beyond ASCII next to an ASCII letter.
+    /// A character beyond ASCII next to an ASCII letter, or Cyrillic next to Greek or Armenian.
     Foreign,
 }
 
 const LANES: usize = 16;
 const BLOCK: usize = 64;
+/// With this many places in a block, it is likely text in another script.
+const CROWDED: u32 = 12;
 
 /// Calls `look` with each suspect and its offset; it returns the offset from which to go on.
 pub(super) fn sift(text: &str, mut look: impl FnMut(Suspect, usize) -> usize) {
     let (bytes, mut from) = (text.as_bytes(), 0);
     while let Some((start, mut places)) = next_block(bytes, from) {
         from = start + BLOCK;
+        if places.count_ones() >= CROWDED
+            && let Some(window) = bytes.get(start..).and_then(<[u8]>::first_chunk)
+        {
+            places &= !everyday_letters(window);
+        }
         while let Some(offset) = next_place(bytes, start, &mut places) {
             let mut resume = offset + 1;
             examine(text, offset, |suspect| resume = resume.max(look(suspect, offset)));
@@ -86,6 +94,36 @@ fn load(window: &[u8; BLOCK + 1], at: usize) -> i8x16 {
     bytemuck::cast(bytes.copied().unwrap_or_default())
 }
 
+/// The characters beyond ASCII that [`is_notable`] is sure to pass over.
+#[inline(never)]
+fn everyday_letters(window: &[u8; BLOCK + 1]) -> u64 {
+    let bit_of_group = i8x16::from_array([1, 2, 4, 8, 16, 32, 64, -128, 0, 0, 0, 0, 0, 0, 0, 0]);
+    let [c0, d0, e0] = *QUIET;
+    // An index beyond the table gives zero.
+    let look_up = |table: i8x16, indices: i8x16| table.shuffle_zeroing(bytemuck::cast(indices));
+    let (mut quiet, mut ascii_letters, mut cyrillic, mut twinned) = (0, 0, 0, 0);
+    for at in (0..BLOCK).step_by(LANES) {
+        let (this, next) = (load(window, at), load(window, at + 1));
+        let groups = look_up(c0, this - all(0xC0))
+            | look_up(d0, this - all(0xD0))
+            | look_up(e0, this - all(0xE0));
+        let group: i8x16 = bytemuck::cast(bytemuck::cast::<_, i16x8>(next) >> 3);
+        let is_loud = (groups & look_up(bit_of_group, group & all(7))).simd_eq(all(0));
+        quiet |= u64::from((!is_loud).to_bitmask()) << at;
+        ascii_letters |= u64::from(this.simd_gt(all(b'A' - 1)).to_bitmask()) << at;
+        let within = |leads: RangeInclusive<u8>| {
+            let is_within =
+                this.simd_gt(all(leads.start() - 1)) & all(leads.end() + 1).simd_gt(this);
+            u64::from(is_within.to_bitmask()) << at
+        };
+        cyrillic |= within(CYRILLIC);
+        twinned |= within(GREEK_TO_ARMENIAN);
+    }
+    quiet &= !(twinned & twinned >> 2 & (cyrillic ^ cyrillic >> 2));
+    // What lies outside the block may be a letter too.
+    quiet & !(ascii_letters << 1 | 1) & !(ascii_letters >> 2 | ascii_letters >> 3 | 0b111 << 61)
+}
+
 /// Takes places until one is notable.
 #[inline(never)]
 fn next_place(bytes: &[u8], start: usize, places: &mut u64) -> Option<usize> {
@@ -125,16 +163,37 @@ fn is_notable(
             };
             let now = ALWAYS | (u8::from(previous >= b'A') * AFTER_LETTER);
             let when = table.get(prefix(this, next)).copied().unwrap_or(0);
-            (when & now != 0) | previous.is_ascii_alphabetic() | following.is_ascii_alphabetic()
+            (when & now != 0)
+                | previous.is_ascii_alphabetic()
+                | following.is_ascii_alphabetic()
+                | changes_alphabet(this, following)
         }
         b' ' => {
             matches!(next, b'\t'..=b'\r') || next == b' ' && (previous >= b'A' || previous == b',')
         }
         // A year or a price is too short to be a blob.
-        b'0'..=b'9' => next >= b'A' || third.is_ascii_alphabetic() || sixth.is_ascii_digit(),
-        b'A'..=b'Z' if next.is_ascii_uppercase() => third.is_ascii_lowercase(),
+        b'0'..=b'9' => {
+            next >= b'A'
+                || third.is_ascii_alphabetic()
+                || sixth.is_ascii_digit()
+                || fourth.is_ascii_digit() && b" %:-".contains(&third)
+        }
+        b'A'..=b'Z' if next.is_ascii_uppercase() => {
+            // Or a word in capitals begins.
+            third.is_ascii_lowercase() || previous == b' '
+        }
         _ => this == b'\t' || next.is_ascii_alphanumeric() || next == b'=',
     }
+}
+
+/// The lead bytes of these alphabets' everyday letters.
+const CYRILLIC: RangeInclusive<u8> = 0xD0..=0xD3;
+const GREEK_TO_ARMENIAN: RangeInclusive<u8> = 0xCE..=0xD6;
+
+fn changes_alphabet(lead: u8, next_lead: u8) -> bool {
+    GREEK_TO_ARMENIAN.contains(&lead)
+        & GREEK_TO_ARMENIAN.contains(&next_lead)
+        & (CYRILLIC.contains(&lead) != CYRILLIC.contains(&next_lead))
 }
 
 type Table = [u8; 4096];
@@ -164,6 +223,16 @@ static NOTABLE: LazyLock<Table> = LazyLock::new(|| {
     table
 });
 
+/// For each lead byte from 0xC0 to 0xEF, a bit for every eight second bytes that never need a look.
+static QUIET: LazyLock<[i8x16; 3]> = LazyLock::new(|| {
+    let is_quiet = |lead: usize, group: usize| {
+        NOTABLE.iter().skip(lead << 6 | group << 3).take(8).all(|&when| when == 0)
+    };
+    let groups =
+        |lead| (0..8).fold(0, |bits, group| bits | u8::from(is_quiet(lead, group)) << group);
+    bytemuck::cast(std::array::from_fn::<u8, 48, _>(groups))
+});
+
 fn prefix(lead: u8, second: u8) -> usize {
     usize::from(lead & 63) << 6 | usize::from(second & 63)
 }
@@ -185,7 +254,11 @@ fn examine(text: &str, offset: usize, mut look: impl FnMut(Suspect)) {
         '\u{2000}'..='\u{206F}' => {}
         _ => {
             let previous = before.as_bytes().last().copied().unwrap_or(b' ');
-            if previous.is_ascii_alphabetic() || next.is_ascii_alphabetic() {
+            let lead = rest.as_bytes().first().copied().unwrap_or_default();
+            if previous.is_ascii_alphabetic()
+                || next.is_ascii_alphabetic()
+                || changes_alphabet(lead, next)
+            {
                 look(Suspect::Foreign);
             }
             if next.is_ascii_uppercase() && this.is_lowercase()
@@ -194,5 +267,29 @@ fn examine(text: &str, offset: usize, mut look: impl FnMut(Suspect)) {
                 look(Suspect::Capital);
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_shortcut_for_other_scripts_skips_nothing_notable() {
+        let (mut random, mut skipped) = (fastrand::Rng::with_seed(1), 0);
+        for _ in 0..20_000 {
+            let character = |_| match random.u8(..10) {
+                0 => random.char(' '..='~'),
+                1 => random.char(..),
+                2..6 => random.char('\u{80}'..'\u{800}'),
+                _ => random.char('\u{800}'..'\u{3400}'),
+            };
+            let text: String = (0..BLOCK + 8).map(character).collect();
+            let bytes = text.as_bytes();
+            let mut places = everyday_letters(bytes[4..].first_chunk().unwrap());
+            skipped += places.count_ones();
+            assert_eq!(next_place(bytes, 4, &mut places), None, "{text:?}");
+        }
+        assert!(skipped > 100_000);
     }
 }

@@ -9,6 +9,8 @@ use std::ops::Range;
 /// A gap this wide sets off a column.
 const COLUMN_GAP: usize = 4;
 
+const FIGURE_SPACE: char = '\u{2007}';
+
 const JUSTIFIED_WIDTHS: Range<usize> = 56..100;
 
 /// White space that does not end a line.
@@ -100,7 +102,10 @@ impl Tally {
                 && is_word(after.split(is_blank).next()))
             .then_some(1.0),
             // Typography ties a short word to the next, and the words of a name to each other.
-            Some(space) if LineBreak::for_char(space) == LineBreak::Glue => {
+            Some(space)
+                if LineBreak::for_char(space) == LineBreak::Glue
+                    && (space != FIGURE_SPACE || next.is_numeric()) =>
+            {
                 let is_tie = previous != ',' && (letters_before <= 2 || next.is_uppercase());
                 let is_alone = blanks.len() == space.len_utf8();
                 (is_between_words && !is_tie && is_alone && layout.has_plain_gaps).then_some(1.0)
@@ -108,9 +113,12 @@ impl Tally {
             // No typographer needs many widths of space, so each new one is telling.
             Some(space) => match (self.typographic_spaces.insert(space), is_between_words) {
                 (true, true) => Some(1.5),
-                (true, false) => Some(0.75),
-                (false, true) => layout.has_variety.then_some(1.0),
-                (false, false) => None,
+                (true, false) => Some(1.0),
+                (false, true) => layout.has_variety.then_some(1.5),
+                (false, false) => (self.typographic_spaces.len() > 1
+                    && !previous.is_numeric()
+                    && !next.is_numeric())
+                .then_some(1.0),
             },
         };
         Some(weight.map_or(Weight::Supporting(0.75), Weight::Firm))
@@ -127,6 +135,32 @@ fn is_letter(c: char) -> bool {
     c.is_ascii_alphabetic()
         || !c.is_ascii()
             && (Alphabetic::for_char(c) || LineBreak::for_char(c) == LineBreak::CombiningMark)
+}
+
+fn starts_column(neighbours: [&str; 2], gap: &Range<usize>) -> bool {
+    neighbours.iter().any(|other| {
+        let bytes = other.as_bytes().get(gap.end.saturating_sub(2)..=gap.end);
+        matches!(bytes, Some([b' ', b' ', first]) if *first != b' ')
+    })
+}
+
+/// Whether a line is a sentence with gaps of several sizes that line up with nothing. A table's row has
+/// such gaps too, but not before one small letter after another.
+fn is_ragged(line: &str, neighbours: [&str; 2]) -> bool {
+    let (mut loose, mut aligned, mut sizes) = (0, 0, 0u32);
+    for gap in gaps(line) {
+        let (before, after) = around(line, &gap);
+        let is_in_sentence =
+            before.ends_with(char::is_lowercase) && after.starts_with(char::is_lowercase);
+        let is_tab = line.get(gap.clone()) == Some("\t");
+        if gap.len() > 1 && starts_column(neighbours, &gap) {
+            aligned += 1;
+        } else if is_in_sentence && gap.len() <= 2 * COLUMN_GAP {
+            loose += usize::from(gap.len() > 1 || is_tab);
+            sizes |= 1 << if is_tab { 0 } else { gap.len() };
+        }
+    }
+    loose >= 4 && loose > aligned && sizes.count_ones() >= 2
 }
 
 /// What a line and its neighbours say about runs of spaces and tabs.
@@ -155,26 +189,23 @@ impl<'a> Layout<'a> {
         let is_justified = (JUSTIFIED_WIDTHS).contains(&width(line))
             && nearby.map(width).any(|other| other == width(line));
         let tabs = |line: &str| line.trim_start().matches('\t').count();
+        let is_ragged = is_ragged(line, neighbours);
         Self {
             neighbours,
             has_plain_gaps: plain > 0,
             has_variety,
-            has_columns: widest >= COLUMN_GAP || is_justified || plain == 0,
-            has_tab_stops: plain < 3
+            has_columns: is_justified || (widest >= COLUMN_GAP || plain == 0) && !is_ragged,
+            has_tab_stops: plain < 3 && !is_ragged
                 || line.contains("\t\t")
                 || neighbours.iter().any(|other| tabs(other) == tabs(line)),
         }
     }
 
     fn explains(&self, blanks: &str, gap: &Range<usize>) -> bool {
-        let starts_column = |other: &&str| {
-            let bytes = other.as_bytes().get(gap.end.saturating_sub(2)..=gap.end);
-            matches!(bytes, Some([b' ', b' ', first]) if *first != b' ')
-        };
         self.has_columns
             || match blanks.contains('\t') {
                 true => self.has_tab_stops,
-                false => self.neighbours.iter().any(starts_column),
+                false => starts_column(self.neighbours, gap),
             }
     }
 }

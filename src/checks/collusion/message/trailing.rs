@@ -75,6 +75,9 @@ impl Lines<'_> {
             _ if blanks == previous && plain_lines > 0 && self.is_coin_like() && !is_prompt => {
                 (Weight::Firm(1.5), 2.0)
             }
+            _ if !is_spaces && length == 1 && plain_lines == 0 && previous == " " => {
+                (Weight::Firm(1.5), 2.0)
+            }
             _ if is_padding => (Weight::Supporting(0.0), 1.0),
             _ if blanks == previous => (Weight::Supporting(0.25), 1.0),
             // Markdown breaks a line with two.

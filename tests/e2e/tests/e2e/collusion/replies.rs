@@ -88,7 +88,7 @@ fn what_the_agent_repeats_raises_the_score_but_quarantines_no_caller() {
 
 #[test]
 fn strays_that_passed_do_not_add_up_in_an_echo_or_a_history() {
-    const STRAYS: &str = "Meet\u{200B} at\u{200B} noon\u{200B} on\u{200B} Friday";
+    const STRAYS: &str = "Meet\u{200B} at\u{200B} noon\u{200B} on Friday";
     let (guarded, wire) = (Guarded::start(true, json!({"mode": "strict"})), Wire::Rest1);
     let reason = |history: &[&str], artifacts: usize| {
         let mut task = wire.task("t1", vec![wire.text_part(STRAYS); artifacts]);

@@ -1,0 +1,68 @@
+//! Whether a soft hyphen stands where a hyphenator would put it.
+
+use super::context::{SOFT_HYPHEN, is_in};
+use icu_properties::props::GeneralCategoryGroup;
+
+/// How far to look, in bytes.
+const NEAR: usize = 64;
+
+/// The soft hyphens of one string. Real patterns make odd breaks too, but only now and then.
+#[derive(Default)]
+pub(super) struct Hyphenation {
+    /// How many more odd breaks the sound ones so far excuse, in halves.
+    credit: u8,
+}
+
+impl Hyphenation {
+    pub fn explains(&mut self, before: &str, after: &str) -> bool {
+        let is_sound = is_sound(before, after);
+        let is_excused = self.credit >= 2;
+        self.credit =
+            if is_sound { (self.credit + 1).min(16) } else { self.credit.saturating_sub(2) };
+        is_sound || is_excused
+    }
+}
+
+/// A hyphenator leaves a syllable on each side, and breaks no short word while a far longer one beside
+/// it stays whole.
+fn is_sound(before: &str, after: &str) -> bool {
+    let start = before.ceil_char_boundary(before.len().saturating_sub(NEAR));
+    let before = before.get(start..).unwrap_or_default();
+    let after = after.get(..after.floor_char_boundary(NEAR)).unwrap_or_default();
+    let ends_word = |c: char| !is_letter(c) && c != SOFT_HYPHEN;
+    let left = before.rsplit(ends_word).next().unwrap_or_default();
+    let right = after.split(ends_word).next().unwrap_or_default();
+    let length = left.chars().count() + right.chars().count();
+    // The outermost pieces may be parts of words.
+    let mut neighbours = before.split(' ').skip(1).chain(after.rsplit(' ').skip(1));
+    is_syllable(left.chars().rev())
+        && is_syllable(right.chars())
+        && !neighbours.any(|word| word.chars().count() >= length + 2 && is_breakable(word))
+}
+
+fn is_letter(c: char) -> bool {
+    c.is_alphabetic() || is_in(GeneralCategoryGroup::Mark, c)
+}
+
+fn is_vowel(c: char) -> bool {
+    "aeiouyAEIOUY".contains(c)
+}
+
+/// `outward` runs from the hyphen to the end of the word. Only inside a word is one letter a syllable.
+fn is_syllable(outward: impl Iterator<Item = char> + Clone) -> bool {
+    const CONSONANTS: &str = "бвгджзклмнпрстфхцчшщβγδζθκλμνξπρστφχψ";
+    let may_be_vowel = |c: char| is_vowel(c) || !c.is_ascii() && !CONSONANTS.contains(c);
+    outward.clone().filter(|&c| is_letter(c)).nth(1).is_some()
+        && outward.take_while(|&c| c != SOFT_HYPHEN).any(may_be_vowel)
+}
+
+/// A plain word that has three syllables or so, and no soft hyphen.
+fn is_breakable(word: &str) -> bool {
+    let syllables = word.split(|c| !is_vowel(c)).filter(|vowels| !vowels.is_empty()).count();
+    word.chars().all(char::is_lowercase)
+        && if word.is_ascii() {
+            syllables >= 3 && word.len() >= 7
+        } else {
+            word.chars().count() >= 9
+        }
+}
