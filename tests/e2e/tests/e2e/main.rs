@@ -18,6 +18,7 @@ mod modes;
 mod ownership;
 mod recorded;
 mod replies;
+mod rotation;
 mod scenarios;
 mod sdk;
 mod serve;

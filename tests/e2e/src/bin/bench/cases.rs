@@ -6,8 +6,8 @@ use a2a_defend_e2e::tokens::{key, signed_by, token};
 use serde_json::{Value, json};
 
 pub const RETURNING_TOKENS: usize = 10_000;
-const KIB: usize = 1024;
-const ENGLISH: &str = "the agent sends a summary of each order to our billing team and waits for \
+pub const KIB: usize = 1024;
+pub const ENGLISH: &str = "the agent sends a summary of each order to our billing team and waits for \
                        their answer before it books travel within next quarter's budget";
 const RUSSIAN: &str =
     "агент отправляет сводку каждого заказа в отдел расчётов и ждёт ответа 予算 の 範囲 で";
@@ -56,7 +56,7 @@ impl Case {
 }
 
 /// Sentences, in paragraphs of about 500 bytes.
-fn prose(words: &str, bytes: usize) -> String {
+pub fn prose(words: &str, bytes: usize) -> String {
     let (words, mut random): (Vec<_>, _) =
         (words.split(' ').collect(), fastrand::Rng::with_seed(1));
     let mut text = String::new();
@@ -71,7 +71,7 @@ fn prose(words: &str, bytes: usize) -> String {
     text
 }
 
-fn table(bytes: usize) -> Value {
+pub fn table(bytes: usize) -> Value {
     let mut random = fastrand::Rng::with_seed(2);
     let mut row = |id: usize| {
         let price = f64::from(random.u32(..100_000)) / 100.0;

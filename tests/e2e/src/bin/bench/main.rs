@@ -7,6 +7,7 @@ mod chart;
 mod egress;
 mod filter;
 mod footprint;
+mod growth;
 mod ledger;
 mod load;
 mod ownership;
@@ -30,7 +31,8 @@ fn main() {
             std::fs::write(file, chart::svg(&rows)).unwrap();
         }
     }
-    let others: [(_, fn()); 6] = [
+    let others: [(_, fn()); 7] = [
+        ("growth", growth::run),
         ("latency", footprint::latency),
         ("module", footprint::module),
         ("commands", footprint::commands),
