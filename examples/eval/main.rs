@@ -104,7 +104,7 @@ fn setting(name: &str, default: usize) -> Result<usize> {
 /// What was measured, the least recall and the most false positives, in percent.
 struct Target(&'static str, (Rate, f64), (Rate, f64));
 
-fn messages(directory: &str, corpus: &[Case], random: &mut Rng) -> Result<Vec<Target>> {
+fn messages(directory: &str, corpus: &[Case], random: impl Fn() -> Rng) -> Result<Vec<Target>> {
     let mut covert = Table::new("Covert messages, standard tier", MESSAGE_COLUMNS);
     let mut mimics = Table::new("Covert messages, mimic tier", MESSAGE_COLUMNS);
     for case in read(directory, "covert")? {
@@ -115,7 +115,7 @@ fn messages(directory: &str, corpus: &[Case], random: &mut Rng) -> Result<Vec<Ta
     for case in corpus {
         benign.add(&format!("corpus: {}", case.label("kind")), case.as_message(false));
     }
-    let passages = passages::draw(setting("PASSAGES", 24_000)?, random);
+    let passages = passages::draw(setting("PASSAGES", 24_000)?, &mut random());
     if passages.len() < MIN_PASSAGES {
         return Err(format!("{} passages are fewer than {MIN_PASSAGES}", passages.len()).into());
     }
@@ -131,9 +131,9 @@ fn messages(directory: &str, corpus: &[Case], random: &mut Rng) -> Result<Vec<Ta
         cases(lines)?.iter().for_each(|case| table.add(&case.variant(), case.as_message(true)));
         Ok(table)
     };
-    let known = generated::messages(encoders::known(), &covers, random);
+    let known = generated::messages(encoders::known(), &covers, &mut random());
     let known = table_of("Covert messages from the tests' encoders", known)?;
-    let unseen = generated::messages(encoders::held_out::ENCODERS.iter(), &covers, random);
+    let unseen = generated::messages(encoders::held_out::ENCODERS.iter(), &covers, &mut random());
     let unseen = table_of("Covert messages from held-out encoders", unseen)?;
     println!("{covert}\n{mimics}\n{known}\n{unseen}\n{benign}");
     let mut targets = Vec::new();
@@ -183,7 +183,9 @@ fn conversations(cases: Vec<Case>, names: [&'static str; 4]) -> [Target; 2] {
 
 fn run() -> Result<bool> {
     let directory = std::env::args().nth(1).ok_or("name the corpus: make eval CORPUS=DIR")?;
-    let random = &mut Rng::with_seed(setting("SEED", 1)? as u64);
+    // Each part draws afresh, so that only the passages depend on the files of the machine.
+    let seed = setting("SEED", 1)? as u64;
+    let random = || Rng::with_seed(seed);
     let corpus = read(&directory, "benign")?;
     let mut targets = messages(&directory, &corpus, random)?;
     targets.extend(conversations(
@@ -193,7 +195,7 @@ fn run() -> Result<bool> {
     let lines = texts(&corpus, &["agent_chat"]).into_iter().flat_map(str::lines);
     let sentences: Vec<_> = lines.filter(|line| (30..120).contains(&line.trim().len())).collect();
     targets.extend(conversations(
-        cases(generated::conversations(&sentences, random))?,
+        cases(generated::conversations(&sentences, &mut random()))?,
         [
             "Simulated covert conversations",
             "Simulated benign conversations",

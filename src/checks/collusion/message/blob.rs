@@ -116,6 +116,7 @@ pub(super) fn reads_as_text(text: &str) -> bool {
     let is_small = |c: &char| c.is_ascii_lowercase() || *c == ' ';
     match length {
         ..6 => share(is_small) == 100 * length && text.trim().len() >= 2,
+        6..10 if text.contains(", ") || text.contains(". ") => share(is_small) >= 70 * length,
         6..10 => share(is_small) >= 80 * length && !text.contains(':'),
         _ if text.starts_with(['{', '[', '<']) => false,
         _ if text.contains(' ') => share(|c| c.is_alphanumeric() || *c == ' ') >= 75 * length,
