@@ -156,6 +156,12 @@ pub(crate) fn shipped_epoch(host: &impl Host) -> Option<u64> {
     }
 }
 
+/// The sequence number of the newest record that waits for the ledger, if any does.
+pub(crate) fn newest_unshipped(host: &impl Host) -> Option<u64> {
+    let (head, _) = Head::load(Ring::SHIPPED, host)?;
+    (head.backlog() > 0).then_some(head.link.sequence)
+}
+
 /// The newest record's place in the chain of a policy without a ledger.
 pub fn newest(host: &impl Host) -> Option<Link> {
     Head::load(Ring::WRAPPING, host).map(|(head, _)| head.link).filter(|link| link.sequence > 0)

@@ -31,6 +31,7 @@ impl Exchange {
         Question {
             agent: guard.policy.agent.clone(),
             epoch: 0,
+            awaits_own: 0,
             caller: self
                 .principal
                 .as_ref()
@@ -200,6 +201,10 @@ impl Exchange {
 
 pub(super) fn ask(question: &mut Question, host: &impl Host) -> Flow {
     question.epoch = chain::shipped_epoch(host).unwrap_or_default();
+    if let Some(newest) = chain::newest_unshipped(host).filter(|_| question.may_be_forgotten(host))
+    {
+        question.awaits_own = newest;
+    }
     Flow::Ask(serde_json::to_vec(question).unwrap_or_default())
 }
 

@@ -1,6 +1,7 @@
-//! The proxy's own table of owners, where there is no ledger.
+//! The proxy's own table of owners.
 
 use crate::{NOW, guard, host, key};
+use a2a_defend::checks::ownership::Question;
 use a2a_defend::exchange::{Exchange, Flow};
 use a2a_defend::{Guard, LocalHost};
 use serde_json::json;
@@ -49,20 +50,35 @@ impl<'a> Caller<'a> {
     }
 }
 
-#[test]
-fn a_flood_into_one_slot_pushes_out_only_the_flooders_tasks() {
-    let (guard, host) = (guard(json!({})), host());
-    let [alice, mallory] = ["alice", "mallory"].map(|name| Caller::new(&guard, &host, name));
+/// Twenty task ids that share this one's slot.
+fn rivals_of(task: &str) -> Vec<String> {
     let slot = |task: &str| {
         let digest = a2a_defend::digest::Digest::of(format!("task\0server\0\0{task}").as_bytes()).0;
         (digest[0] & 0x7f, digest[1])
     };
-    let target = slot("hers");
-    let rivals: Vec<String> = (0..2_000_000)
-        .map(|n| format!("t{n}"))
-        .filter(|task| slot(task) == target)
-        .take(20)
-        .collect();
+    let target = slot(task);
+    (0..2_000_000).map(|n| format!("t{n}")).filter(|task| slot(task) == target).take(20).collect()
+}
+
+#[test]
+fn the_ledger_is_told_to_wait_for_a_task_that_was_pushed_out_before_it_was_shipped() {
+    let (guard, host) = (guard(json!({"ledger": {}})), host());
+    guard.set_announced();
+    let alice = Caller::new(&guard, &host, "alice");
+    let awaited = |task: &str| match alice.begin("GET", &format!("/tasks/{task}")).1 {
+        Flow::Ask(question) => serde_json::from_slice::<Question>(&question).unwrap().awaits_own,
+        flow => panic!("{flow:?}"),
+    };
+    alice.create("hers");
+    rivals_of("hers").iter().for_each(|task| alice.create(task));
+    assert_eq!([awaited("hers"), awaited("unknown")], [42, 0]);
+}
+
+#[test]
+fn a_flood_into_one_slot_pushes_out_only_the_flooders_tasks() {
+    let (guard, host) = (guard(json!({})), host());
+    let [alice, mallory] = ["alice", "mallory"].map(|name| Caller::new(&guard, &host, name));
+    let rivals = rivals_of("hers");
     alice.create("hers");
     rivals.iter().for_each(|task| mallory.create(task));
     // An agent that hands the same task to another does not change its owner.

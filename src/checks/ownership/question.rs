@@ -12,8 +12,12 @@ pub const OWNERS_PATH: &str = "/v1/owners";
 pub struct Question {
     /// The agent that is called.
     pub agent: String,
-    /// The epoch of the asking proxy, whose own records need not be waited for.
+    /// The epoch of the asking proxy, whose own records need no roll call.
     pub epoch: u64,
+    /// Its records up to this one have to be in before a miss counts, because its table may have
+    /// dropped an owner that is not shipped yet. 0 for none.
+    #[serde(default)]
+    pub awaits_own: u64,
     /// The principal.
     pub caller: Key,
     /// The tasks that the call names, or that its reply lists.
@@ -178,6 +182,17 @@ impl Question {
             tasks: self.tasks.iter().copied().map(owner_of).collect(),
             ..Answer::default()
         })
+    }
+
+    /// Whether the table could have held one of these ids, and dropped it for want of room.
+    pub(crate) fn may_be_forgotten(&self, host: &impl Host) -> bool {
+        let contexts =
+            self.context.iter().flat_map(|context| [Some(context.key), context.without_tenant]);
+        self.tasks
+            .iter()
+            .copied()
+            .chain(contexts.flatten())
+            .any(|item| table::is_crowded(item, host))
     }
 
     pub(crate) fn is_empty(&self) -> bool {

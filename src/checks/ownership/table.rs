@@ -26,6 +26,11 @@ pub(crate) fn owner(item: Key, host: &impl Host) -> Option<Key> {
     find(&host.load(&slot(item))?.0, item)
 }
 
+/// Whether the item's slot is full. Only such a slot has lost rows.
+pub(super) fn is_crowded(item: Key, host: &impl Host) -> bool {
+    host.load(&slot(item)).is_some_and(|(stored, _)| rows(&stored).len() >= ROWS_PER_SLOT)
+}
+
 /// Gives an item to `owner` unless someone has it, and returns who has it then.
 pub(crate) fn claim(item: Key, owner: Key, host: &impl Host) -> Option<Key> {
     write(item, owner, false, host)

@@ -70,7 +70,7 @@ impl Store {
     }
 
     /// Whether each of the agent's other running proxies has answered. With no roll call, whether
-    /// there is none.
+    /// there is none. The asking proxy's own records count as far as it says.
     pub(crate) async fn has_all_records(
         &self,
         question: &Question,
@@ -84,6 +84,13 @@ impl Store {
                 .bind(roll_call.unwrap_or(i64::MAX))
                 .fetch_one(&self.pool)
                 .await?;
-        Ok(behind == 0)
+        if behind > 0 || question.awaits_own == 0 {
+            return Ok(behind == 0);
+        }
+        let stored: Option<i64> = query_scalar("SELECT sequence FROM epochs WHERE epoch = $1")
+            .bind(epoch_name(question.epoch))
+            .fetch_optional(&self.pool)
+            .await?;
+        Ok(stored.is_some_and(|stored| stored as u64 >= question.awaits_own))
     }
 }

@@ -3,8 +3,10 @@
 use super::{id, rewritten};
 use crate::cli::assert_says;
 use crate::support::database::with_each_engine;
+use a2a_defend::chain::Record;
+use a2a_defend::checks::ownership::{OWNERS_PATH, created};
 use a2a_defend_e2e::agent::MockAgent;
-use a2a_defend_e2e::http::Message;
+use a2a_defend_e2e::http::{self, Message};
 use a2a_defend_e2e::ledger::{Chain, Ledger, OTHER_SECRET, SECRET, batch, post, started};
 use a2a_defend_e2e::process::free_address;
 use a2a_defend_e2e::proxy::{Envoy, bootstrap_with};
@@ -182,4 +184,29 @@ fn a_full_disk_loses_nothing_that_was_acknowledged() {
     ledger.store(&lines[acknowledged..]);
     assert!(ledger.lines() == lines && ledger.verified()["records"] == 6000);
     assert_eq!(server.stderr().matches("cannot store records").count(), 1);
+}
+
+#[test]
+fn a_miss_is_held_for_the_askers_own_records_if_it_says_so() {
+    with_each_engine(|ledger| {
+        let _server = ledger.serve();
+        let line = Chain::default().next_with(|entry| entry.creates = vec!["task".into()]);
+        let record = Record::parse(&line).unwrap();
+        let (task, owner) = created(&record.entry).next().unwrap();
+        let ask = |awaits_own: u64| {
+            let question = json!({
+                "agent": "server", "epoch": record.link.epoch, "awaits_own": awaits_own,
+                "caller": owner, "tasks": [task], "rule": "own", "is_advisory": false,
+            });
+            let request = Message::post(OWNERS_PATH, question).bearer(SECRET);
+            http::send(ledger.address, &request).value()["tasks"][0].take()
+        };
+        assert_eq!(ask(0), json!(null));
+        std::thread::scope(|scope| {
+            let held = scope.spawn(|| ask(1));
+            std::thread::sleep(std::time::Duration::from_millis(300));
+            ledger.store(std::slice::from_ref(&line));
+            assert_eq!(held.join().unwrap(), json!(owner));
+        });
+    });
 }
