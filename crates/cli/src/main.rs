@@ -1,6 +1,7 @@
 //! The `a2a-defend` command.
 
 mod commands;
+mod draft;
 mod envoy;
 mod fetch;
 mod input;

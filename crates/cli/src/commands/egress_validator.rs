@@ -1,7 +1,8 @@
+use crate::draft::Draft;
 use crate::envoy::LedgerArgs;
 use crate::ledger::{EgressJournal, Recorder};
 use crate::output::notice;
-use crate::policy_file::Draft;
+use crate::policy_file;
 use crate::service;
 use a2a_defend::Policy;
 use a2a_defend_egress::{Listener, Validator};
@@ -32,7 +33,7 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<ExitCode> {
     let (stop, hangup) = (service::start()?, signal(SignalKind::hangup())?);
     let content = args.policy.as_deref().and_then(|path| std::fs::read(path).ok());
-    let draft = args.policy.as_deref().map_or_else(|| Ok(Draft::default()), Draft::read)?;
+    let draft = args.policy.as_deref().map_or_else(|| Ok(Draft::default()), policy_file::read)?;
     let link = args.ledger.link()?;
     let policy = compile(draft, link.is_some())?;
     let (recorder, shipping) = Recorder::start(&policy, link.as_ref())?.unzip();
@@ -89,7 +90,7 @@ async fn follow_policy(
 }
 
 fn reread(path: &Path, has_ledger: bool) -> Result<Policy> {
-    let draft = Draft::read(path)?;
+    let draft = policy_file::read(path)?;
     ensure!(!draft.is_blank(), "{} is empty", path.display());
     compile(draft, has_ledger)
 }

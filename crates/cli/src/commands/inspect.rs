@@ -1,7 +1,8 @@
 use crate::commands::token;
+use crate::draft::Draft;
 use crate::input;
 use crate::output;
-use crate::policy_file::{Draft, PolicyArgs};
+use crate::policy_file::PolicyArgs;
 use crate::state::{self, StateDir};
 use a2a_defend::a2a::CAPABILITY;
 use a2a_defend::checks::token::is_capability;

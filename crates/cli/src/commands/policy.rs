@@ -1,5 +1,5 @@
 use crate::output;
-use crate::policy_file::Draft;
+use crate::policy_file;
 use a2a_defend::policy::json_schema;
 use anyhow::Result;
 use serde_json::json;
@@ -33,7 +33,7 @@ pub fn run(command: Command) -> Result<ExitCode> {
 }
 
 fn check(file: &Path, standalone: bool, json: bool) -> Result<ExitCode> {
-    let mut draft = Draft::read(file)?;
+    let mut draft = policy_file::read(file)?;
     let needs_issuer = draft.needs_issuer();
     if !standalone {
         draft.throwaway_issuer()?;

@@ -2,7 +2,7 @@
 
 use super::api::{MAX_CONNECTIONS, cluster, extension, http_listener};
 use super::{Egress, LedgerLink, Upstream};
-use crate::policy_file::Draft;
+use crate::draft::Draft;
 use a2a_defend::policy::LEDGER_CLUSTER;
 use anyhow::Result;
 use serde_json::{Value, json};

@@ -1,8 +1,8 @@
 //! A server that Envoy connects to by URL: the agent, or one of our services.
 
 use super::api;
+use crate::draft::Draft;
 use crate::fetch::ca_bundle;
-use crate::policy_file::Draft;
 use a2a_defend::policy::{JSONRPC_PATHS, REST_PREFIXES};
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};

@@ -10,7 +10,7 @@ mod sidecars;
 mod waypoints;
 mod workload;
 
-use crate::policy_file::Draft;
+use crate::draft::Draft;
 use a2a_defend::policy::Fleet;
 use serde_json::{Value, json};
 

@@ -1,7 +1,8 @@
 //! The options that Istio and Envoy Gateway share.
 
+use crate::draft::Draft;
 use crate::output::notice;
-use crate::policy_file::{Draft, PolicyArgs};
+use crate::policy_file::PolicyArgs;
 use crate::state::StateDir;
 use anyhow::{Result, ensure};
 use serde_json::json;

@@ -4,8 +4,8 @@ use super::egress::EGRESS;
 use super::istio::{Args, envoy_filter};
 use super::options::{Options, Part};
 use super::{NAME, agent_labels, buffer_bytes, resource};
+use crate::draft::Draft;
 use crate::envoy::patches;
-use crate::policy_file::Draft;
 use anyhow::Result;
 use serde_json::{Value, json};
 

@@ -1,9 +1,9 @@
 //! Reads the agent's card at start-up, to learn its endpoints and to warn of trouble early.
 
+use crate::draft::Draft;
 use crate::envoy::Upstream;
 use crate::fetch;
 use crate::output::notice;
-use crate::policy_file::Draft;
 use a2a_defend::a2a::Endpoints;
 use a2a_defend::checks::card::{self, Interface, Origin};
 use a2a_defend::policy::{JSONRPC_PATHS, REST_PREFIXES};

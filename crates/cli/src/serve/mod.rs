@@ -3,12 +3,13 @@
 mod discovery;
 mod verdict_log;
 
+use crate::draft::Draft;
 use crate::envoy::LedgerLink;
 use crate::envoy::{self, Bootstrap, EgressArgs, Envoy, ServiceAddress, Upstream, UpstreamArgs};
 use crate::input;
 use crate::ledger::{EgressJournal, Embedded, Location, Recorder, RetentionArgs};
 use crate::output::notice;
-use crate::policy_file::{Draft, PolicyArgs};
+use crate::policy_file::PolicyArgs;
 use crate::service;
 use a2a_defend::Policy;
 use a2a_defend_egress::{Listener, Validator};
