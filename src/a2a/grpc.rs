@@ -1,13 +1,13 @@
 //! The gRPC binding: its methods and frames.
 
+use super::protobuf::View;
 use super::protobuf::messages::*;
-use super::protobuf::{Message, View};
 use super::shape::Scope;
 use super::{Binding, Dialect, Operation, Reader, schema};
 use crate::json::Location;
 use crate::{Code, Finding};
 
-pub use super::protobuf::{Kind as FieldKind, Message as MessageType};
+pub use super::protobuf::{Field, Kind as FieldKind, MessageType, Presence};
 
 /// A flag for compression, and the length.
 pub(crate) const PREFIX_BYTES: usize = 5;
@@ -20,9 +20,9 @@ pub struct Method {
     /// What it does.
     pub operation: Operation,
     /// What it takes.
-    pub request: &'static Message,
+    pub request: &'static MessageType,
     /// What it returns, once or as a stream.
-    pub reply: &'static Message,
+    pub reply: &'static MessageType,
     pub(super) dialect: Dialect,
 }
 

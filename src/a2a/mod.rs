@@ -8,7 +8,7 @@ mod grpc_card;
 mod head;
 pub(crate) mod jsonrpc;
 mod path;
-mod protobuf;
+pub(crate) mod protobuf;
 mod reader;
 mod refusal;
 mod reply;

@@ -2,11 +2,19 @@
 //! versions share stand once.
 
 use super::Kind::{self, *};
+use super::{Field, MessageType, Presence};
 
 macro_rules! messages {
-    ($($name:ident { $($number:literal $field:literal $kind:expr),* })*) => {$(
-        pub(in crate::a2a) static $name: super::Message =
-            super::Message(&[$(($number, $field, $kind)),*]);
+    ($($name:ident $(= $proto:literal)? { $($number:literal $field:literal $kind:expr $(=> $presence:ident)?),* })*) => {$(
+        pub(crate) static $name: MessageType = MessageType {
+            name: [$($proto,)? stringify!($name)][0],
+            fields: &[$(Field {
+                number: $number,
+                name: $field,
+                kind: $kind,
+                presence: [$(Presence::$presence,)? Presence::Implicit][0],
+            }),*],
+        };
     )*};
 }
 
@@ -55,43 +63,64 @@ messages! {
     TASKS { 1 "tasks" List(&Message(&TASK)), 2 "nextPageToken" Text, 3 "pageSize" Int, 4 "totalSize" Int }
     WEBHOOKS { 1 "configs" List(&Message(&WEBHOOK)), 2 "nextPageToken" Text }
 
-    CARD {
-        1 "name" Text, 2 "description" Text, 3 "supportedInterfaces" List(&Message(&INTERFACE)),
-        4 "provider" Message(&PROVIDER), 5 "version" Text, 6 "documentationUrl" Text,
-        7 "capabilities" Message(&CAPABILITIES), 8 "securitySchemes" Map(&Message(&SCHEME)),
-        9 "securityRequirements" List(&Message(&REQUIREMENT)), 10 "defaultInputModes" TEXTS,
-        11 "defaultOutputModes" TEXTS, 12 "skills" List(&Message(&SKILL)),
-        13 "signatures" List(&Message(&SIGNATURE)), 14 "iconUrl" Text
+    CARD = "AgentCard" {
+        1 "name" Text => Required, 2 "description" Text => Required,
+        3 "supportedInterfaces" List(&Message(&INTERFACE)) => Required, 4 "provider" Message(&PROVIDER) => Explicit,
+        5 "version" Text => Required, 6 "documentationUrl" Text => Explicit,
+        7 "capabilities" Message(&CAPABILITIES) => Required, 8 "securitySchemes" Map(&Message(&SCHEME)),
+        9 "securityRequirements" List(&Message(&REQUIREMENT)), 10 "defaultInputModes" TEXTS => Required,
+        11 "defaultOutputModes" TEXTS => Required, 12 "skills" List(&Message(&SKILL)) => Required,
+        13 "signatures" List(&Message(&SIGNATURE)), 14 "iconUrl" Text => Explicit
     }
-    INTERFACE { 1 "url" Text, 2 "protocolBinding" Text, 3 "tenant" Text, 4 "protocolVersion" Text }
-    PROVIDER { 1 "url" Text, 2 "organization" Text }
-    CAPABILITIES { 1 "streaming" Bool, 2 "pushNotifications" Bool, 3 "extensions" List(&Message(&EXTENSION)), 4 "extendedAgentCard" Bool }
-    EXTENSION { 1 "uri" Text, 2 "description" Text, 3 "required" Bool, 4 "params" Struct }
-    SKILL {
-        1 "id" Text, 2 "name" Text, 3 "description" Text, 4 "tags" TEXTS, 5 "examples" TEXTS, 6 "inputModes" TEXTS,
-        7 "outputModes" TEXTS, 8 "securityRequirements" List(&Message(&REQUIREMENT))
+    INTERFACE = "AgentInterface" {
+        1 "url" Text => Required, 2 "protocolBinding" Text => Required, 3 "tenant" Text,
+        4 "protocolVersion" Text => Required
+    }
+    PROVIDER = "AgentProvider" { 1 "url" Text => Required, 2 "organization" Text => Required }
+    CAPABILITIES = "AgentCapabilities" {
+        1 "streaming" Bool => Explicit, 2 "pushNotifications" Bool => Explicit,
+        3 "extensions" List(&Message(&EXTENSION)), 4 "extendedAgentCard" Bool => Explicit
+    }
+    EXTENSION = "AgentExtension" { 1 "uri" Text, 2 "description" Text, 3 "required" Bool, 4 "params" Struct => Explicit }
+    SKILL = "AgentSkill" {
+        1 "id" Text => Required, 2 "name" Text => Required, 3 "description" Text => Required,
+        4 "tags" TEXTS => Required, 5 "examples" TEXTS, 6 "inputModes" TEXTS, 7 "outputModes" TEXTS,
+        8 "securityRequirements" List(&Message(&REQUIREMENT))
     }
     SIGNATURE { 1 "protected" Text, 2 "signature" Text, 3 "header" Struct }
-    REQUIREMENT { 1 "schemes" Map(&Message(&STRING_LIST)) }
-    STRING_LIST { 1 "list" TEXTS }
-    SCHEME {
-        1 "apiKeySecurityScheme" Message(&API_KEY), 2 "httpAuthSecurityScheme" Message(&HTTP_AUTH),
-        3 "oauth2SecurityScheme" Message(&OAUTH2), 4 "openIdConnectSecurityScheme" Message(&OPEN_ID),
-        5 "mtlsSecurityScheme" Message(&MUTUAL_TLS)
+    REQUIREMENT = "SecurityRequirement" { 1 "schemes" Map(&Message(&STRING_LIST)) }
+    STRING_LIST = "StringList" { 1 "list" TEXTS }
+    SCHEME = "SecurityScheme" {
+        1 "apiKeySecurityScheme" Message(&API_KEY) => Choice, 2 "httpAuthSecurityScheme" Message(&HTTP_AUTH) => Choice,
+        3 "oauth2SecurityScheme" Message(&OAUTH2) => Choice,
+        4 "openIdConnectSecurityScheme" Message(&OPEN_ID) => Choice,
+        5 "mtlsSecurityScheme" Message(&MUTUAL_TLS) => Choice
     }
-    API_KEY { 1 "description" Text, 2 "location" Text, 3 "name" Text }
-    HTTP_AUTH { 1 "description" Text, 2 "scheme" Text, 3 "bearerFormat" Text }
-    OAUTH2 { 1 "description" Text, 2 "flows" Message(&FLOWS), 3 "oauth2MetadataUrl" Text }
-    OPEN_ID { 1 "description" Text, 2 "openIdConnectUrl" Text }
-    MUTUAL_TLS { 1 "description" Text }
-    FLOWS {
-        1 "authorizationCode" Message(&AUTHORIZATION_CODE), 2 "clientCredentials" Message(&TOKEN_FLOW),
-        3 "implicit" Message(&IMPLICIT_FLOW), 4 "password" Message(&TOKEN_FLOW), 5 "deviceCode" Message(&DEVICE_CODE)
+    API_KEY = "APIKeySecurityScheme" { 1 "description" Text, 2 "location" Text => Required, 3 "name" Text => Required }
+    HTTP_AUTH = "HTTPAuthSecurityScheme" { 1 "description" Text, 2 "scheme" Text => Required, 3 "bearerFormat" Text }
+    OAUTH2 = "OAuth2SecurityScheme" {
+        1 "description" Text, 2 "flows" Message(&FLOWS) => Required, 3 "oauth2MetadataUrl" Text
     }
-    AUTHORIZATION_CODE { 1 "authorizationUrl" Text, 2 "tokenUrl" Text, 3 "refreshUrl" Text, 4 "scopes" SCOPES, 5 "pkceRequired" Bool }
-    TOKEN_FLOW { 1 "tokenUrl" Text, 2 "refreshUrl" Text, 3 "scopes" SCOPES }
-    IMPLICIT_FLOW { 1 "authorizationUrl" Text, 2 "refreshUrl" Text, 3 "scopes" SCOPES }
-    DEVICE_CODE { 1 "deviceAuthorizationUrl" Text, 2 "tokenUrl" Text, 3 "refreshUrl" Text, 4 "scopes" SCOPES }
+    OPEN_ID = "OpenIdConnectSecurityScheme" { 1 "description" Text, 2 "openIdConnectUrl" Text => Required }
+    MUTUAL_TLS = "MutualTlsSecurityScheme" { 1 "description" Text }
+    FLOWS = "OAuthFlows" {
+        1 "authorizationCode" Message(&AUTHORIZATION_CODE) => Choice,
+        2 "clientCredentials" Message(&CLIENT_CREDENTIALS) => Choice, 3 "implicit" Message(&IMPLICIT_FLOW) => Choice,
+        4 "password" Message(&PASSWORD_FLOW) => Choice, 5 "deviceCode" Message(&DEVICE_CODE) => Choice
+    }
+    AUTHORIZATION_CODE = "AuthorizationCodeOAuthFlow" {
+        1 "authorizationUrl" Text => Required, 2 "tokenUrl" Text => Required, 3 "refreshUrl" Text,
+        4 "scopes" SCOPES => Required, 5 "pkceRequired" Bool
+    }
+    CLIENT_CREDENTIALS = "ClientCredentialsOAuthFlow" {
+        1 "tokenUrl" Text => Required, 2 "refreshUrl" Text, 3 "scopes" SCOPES => Required
+    }
+    PASSWORD_FLOW = "PasswordOAuthFlow" { 1 "tokenUrl" Text, 2 "refreshUrl" Text, 3 "scopes" SCOPES }
+    IMPLICIT_FLOW = "ImplicitOAuthFlow" { 1 "authorizationUrl" Text, 2 "refreshUrl" Text, 3 "scopes" SCOPES }
+    DEVICE_CODE = "DeviceCodeOAuthFlow" {
+        1 "deviceAuthorizationUrl" Text => Required, 2 "tokenUrl" Text => Required, 3 "refreshUrl" Text,
+        4 "scopes" SCOPES => Required
+    }
 
     SEND_03 { 1 "message" Message(&MESSAGE_03), 2 "configuration" Message(&CONFIGURATION_03), 3 "metadata" Struct }
     CONFIGURATION_03 { 1 "acceptedOutputModes" TEXTS, 2 "pushNotification" Message(&PUSH_03), 3 "historyLength" Int, 4 "blocking" Bool }

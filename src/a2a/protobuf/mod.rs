@@ -1,11 +1,12 @@
 //! Protobuf, read as its ProtoJSON form so that the readers of JSON serve gRPC too.
 
 pub mod messages;
+mod schema;
 mod view;
 pub(super) mod wire;
 
+pub use schema::{Field, Kind, MessageType, Presence};
 pub(super) use view::View;
-pub use view::{Kind, Message};
 
 use crate::{Code, Finding};
 use std::fmt;

@@ -3,43 +3,14 @@
 //! It differs in that enums are numbers, timestamps are null, bytes stay raw, and unknown fields are
 //! listed under `unknownFields`, where the checks see their text.
 
-use super::Error;
 use super::wire::{Fields, Payload};
+use super::{Error, Field, Kind, MessageType};
 use crate::Code;
 use serde::de::value::BorrowedStrDeserializer;
 use serde::de::{DeserializeSeed, Deserializer, Error as _, MapAccess, SeqAccess, Visitor};
 
 /// As in serde_json, for visitors that have no limit of their own.
 const MAX_DEPTH: u8 = 128;
-
-/// What a field holds.
-#[derive(Clone, Copy, Debug)]
-pub enum Kind {
-    /// A string.
-    Text,
-    /// Bytes.
-    Bytes,
-    /// An `int32` or an enum.
-    Int,
-    /// True or false.
-    Bool,
-    /// A `google.protobuf.Timestamp`.
-    Time,
-    /// A `google.protobuf.Struct`.
-    Struct,
-    /// A `google.protobuf.Value`.
-    Value,
-    /// A nested message.
-    Message(&'static Message),
-    /// A repeated field, of strings or messages.
-    List(&'static Kind),
-    /// A map with string keys.
-    Map(&'static Kind),
-}
-
-/// A message's fields: number, JSON name and kind. There are fewer than 64.
-#[derive(Debug)]
-pub struct Message(pub &'static [(u32, &'static str, Kind)]);
 
 #[derive(Clone, Copy)]
 enum Source<'a> {
@@ -48,7 +19,7 @@ enum Source<'a> {
     List(&'static Kind, u32, Fields<'a>),
     Map(&'static Kind, u32, Fields<'a>),
     /// Every field that this message does not have.
-    Unknown(&'static Message, Fields<'a>),
+    Unknown(&'static MessageType, Fields<'a>),
 }
 
 #[derive(Clone, Copy)]
@@ -60,7 +31,7 @@ pub struct View<'a> {
 }
 
 impl<'a> View<'a> {
-    pub fn of(message: &'static Message, bytes: &'a [u8]) -> Self {
+    pub fn of(message: &'static MessageType, bytes: &'a [u8]) -> Self {
         let source = Source::One(Kind::Message(message), Payload::Bytes(bytes));
         Self { source, name: "the message", depth: 0 }
     }
@@ -203,9 +174,12 @@ impl<'a> SeqAccess<'a> for View<'a> {
 }
 
 /// An unknown field's text, or `true` for one that is not text.
-fn next_unknown<'a>(message: &Message, rest: &mut Fields<'a>) -> Result<Option<Source<'a>>, Error> {
+fn next_unknown<'a>(
+    message: &MessageType,
+    rest: &mut Fields<'a>,
+) -> Result<Option<Source<'a>>, Error> {
     while let Some(field) = rest.next_field()? {
-        if message.0.iter().all(|&(number, ..)| number != field.number) {
+        if message.fields.iter().all(|known| known.number != field.number) {
             return Ok(Some(match field.payload {
                 text @ Payload::Bytes(bytes) if str::from_utf8(bytes).is_ok() => {
                     Source::One(Kind::Text, text)
@@ -219,7 +193,7 @@ fn next_unknown<'a>(message: &Message, rest: &mut Fields<'a>) -> Result<Option<S
 
 /// The fields of a message. A repeated one comes whole, where it first appears.
 struct Members<'a> {
-    message: &'static Message,
+    message: &'static MessageType,
     rest: Fields<'a>,
     /// By position in the message's table; the next bit stands for all unknown fields.
     seen: u64,
@@ -234,17 +208,17 @@ impl<'a> MapAccess<'a> for Members<'a> {
         seed: S,
     ) -> Result<Option<S::Value>, Error> {
         loop {
-            let (from_here, known) = (self.rest, self.message.0);
+            let (from_here, known) = (self.rest, self.message.fields);
             let Some(field) = self.rest.next_field()? else { return Ok(None) };
-            let position = known.iter().take_while(|(number, ..)| *number != field.number).count();
+            let position = known.iter().take_while(|known| known.number != field.number).count();
             let (name, source) = match known.get(position) {
-                Some(&(number, name, Kind::List(kind))) => {
+                Some(&Field { number, name, kind: Kind::List(kind), .. }) => {
                     (name, Source::List(kind, number, from_here))
                 }
-                Some(&(number, name, Kind::Map(kind))) => {
+                Some(&Field { number, name, kind: Kind::Map(kind), .. }) => {
                     (name, Source::Map(kind, number, from_here))
                 }
-                Some(&(_, name, kind)) => (name, Source::One(kind, field.payload)),
+                Some(&Field { name, kind, .. }) => (name, Source::One(kind, field.payload)),
                 None => ("unknownFields", Source::Unknown(self.message, from_here)),
             };
             self.value = View { source, name, ..self.value };

@@ -1,7 +1,7 @@
 //! The payloads that a card's signer may have signed.
 
 use super::Card;
-use super::schema::{CARD, MessageType, Presence, Type};
+use super::schema::{CARD, Kind, MessageType, Presence};
 use crate::verdict::named_enum;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -108,7 +108,7 @@ impl Reading {
             };
             kept.insert(name.clone(), value);
         }
-        for &(name, presence, field_type) in message.fields {
+        for (name, presence, field_type) in message.signed_fields() {
             if self.add_required && presence == Presence::Required {
                 kept.entry(name).or_insert_with(|| field_type.default_value());
             }
@@ -116,16 +116,16 @@ impl Reading {
         kept
     }
 
-    fn value(self, value: &Value, value_type: Type) -> Value {
+    fn value(self, value: &Value, value_type: Kind) -> Value {
         match (value, value_type) {
-            (Value::Object(members), Type::Message(message)) => {
+            (Value::Object(members), Kind::Message(message)) => {
                 self.message(members, message).into()
             }
-            (Value::Object(entries), Type::Map(entry_type)) => entries
+            (Value::Object(entries), Kind::Map(entry_type)) => entries
                 .iter()
                 .map(|(key, entry)| (key.clone(), self.value(entry, *entry_type)))
                 .collect(),
-            (Value::Array(items), Type::List(item_type)) => {
+            (Value::Array(items), Kind::List(item_type)) => {
                 items.iter().map(|item| self.value(item, *item_type)).collect()
             }
             _ => value.clone(),

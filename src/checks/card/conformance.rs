@@ -1,7 +1,7 @@
 //! Where a card strays from the schema, or asks too little of its callers.
 
 use super::places::Places;
-use super::schema::{CARD, FLOWS, MessageType, Presence, SCHEME, Type};
+use super::schema::{CARD, FLOWS, Kind, MessageType, Presence, SCHEME};
 use super::{Card, is_version_03};
 use crate::Code;
 use crate::json::Location;
@@ -32,11 +32,11 @@ fn check_message(
     faults: &mut Faults,
 ) {
     let given = |name| members.get(name).filter(|value| !value.is_null());
-    for &(name, presence, field_type) in message.fields {
+    for (name, presence, field_type) in message.signed_fields() {
         let at = &Location::Key(here, name);
         // ProtoJSON leaves out an empty map, and 0.3 has `url` in place of the interfaces.
-        let may_be_empty = matches!(field_type, Type::Map(_) | Type::Message(_));
-        let may_be_absent = matches!(field_type, Type::Map(_))
+        let may_be_empty = matches!(field_type, Kind::Map(_) | Kind::Message(_));
+        let may_be_absent = matches!(field_type, Kind::Map(_))
             || (name == "supportedInterfaces" && is_version_03(members));
         match given(name) {
             None if presence == Presence::Required && !may_be_absent => {
@@ -54,8 +54,7 @@ fn check_message(
         }
     }
     let choices = message
-        .fields
-        .iter()
+        .signed_fields()
         .filter(|(name, presence, _)| *presence == Presence::Choice && given(name).is_some());
     match choices.count() {
         // A 0.3 scheme has a `type`, and its fields beside that.
@@ -84,20 +83,20 @@ fn check_flows(flows: &Map<String, Value>, here: &Location<'_>, faults: &mut Fau
     }
 }
 
-fn check_value(value: &Value, expected: Type, here: &Location<'_>, faults: &mut Faults) {
+fn check_value(value: &Value, expected: Kind, here: &Location<'_>, faults: &mut Faults) {
     match (value, expected) {
-        (Value::String(_), Type::Text)
-        | (Value::Bool(_), Type::Bool)
-        | (Value::Object(_), Type::Struct) => {}
-        (Value::Object(members), Type::Message(message)) => {
+        (Value::String(_), Kind::Text)
+        | (Value::Bool(_), Kind::Bool)
+        | (Value::Object(_), Kind::Struct) => {}
+        (Value::Object(members), Kind::Message(message)) => {
             check_message(members, message, here, faults)
         }
-        (Value::Object(entries), Type::Map(inner)) => {
+        (Value::Object(entries), Kind::Map(inner)) => {
             entries.iter().for_each(|(key, entry)| {
                 check_value(entry, *inner, &Location::Key(here, key), faults)
             });
         }
-        (Value::Array(items), Type::List(inner)) => {
+        (Value::Array(items), Kind::List(inner)) => {
             items.iter().enumerate().for_each(|(index, item)| {
                 check_value(item, *inner, &Location::Index(here, index), faults)
             });

@@ -1,7 +1,7 @@
 //! Compares a card as served with the payload that verified, since clients act on the former.
 
 use super::places::Places;
-use super::schema::{CARD, MessageType, Presence, REQUIREMENT, SCHEME, STRING_LIST, Type};
+use super::schema::{CARD, Kind, MessageType, Presence, REQUIREMENT, SCHEME, STRING_LIST};
 use super::{Card, mirrors};
 use crate::json::Location;
 use serde_json::{Map, Number, Value};
@@ -43,7 +43,7 @@ impl Walk<'_> {
                     self.value(
                         value,
                         signed,
-                        field.map_or(Type::Struct, |(_, field_type)| field_type),
+                        field.map_or(Kind::Struct, |(_, field_type)| field_type),
                         at,
                     );
                 }
@@ -56,14 +56,14 @@ impl Walk<'_> {
         }
     }
 
-    fn value(&mut self, served: &Value, signed: &Value, value_type: Type, here: &Location<'_>) {
+    fn value(&mut self, served: &Value, signed: &Value, value_type: Kind, here: &Location<'_>) {
         let inner = match value_type {
-            Type::List(inner) | Type::Map(inner) => *inner,
-            _ => Type::Struct,
+            Kind::List(inner) | Kind::Map(inner) => *inner,
+            _ => Kind::Struct,
         };
         match (served, signed) {
             (Value::Object(served), Value::Object(signed)) => match value_type {
-                Type::Message(message) => self.message(served, signed, message, here),
+                Kind::Message(message) => self.message(served, signed, message, here),
                 _ => self.entries(served, signed, inner, here),
             },
             (Value::Array(served), Value::Array(signed)) if served.len() == signed.len() => {
@@ -82,14 +82,14 @@ impl Walk<'_> {
         &mut self,
         served: &Map<String, Value>,
         signed: &Map<String, Value>,
-        entry_type: Type,
+        entry_type: Kind,
         here: &Location<'_>,
     ) {
         for (key, entry) in served {
             let at = &Location::Key(here, key);
             match (signed.get(key), entry_type) {
                 (Some(signed), _) => self.value(entry, signed, entry_type, at),
-                (None, Type::Message(message)) if message.is(&SCHEME) && is_bare_mtls(entry) => {
+                (None, Kind::Message(message)) if message.is(&SCHEME) && is_bare_mtls(entry) => {
                     self.gaps.tolerated.push(at);
                 }
                 (None, _) => self.gaps.unsigned.push(at),
@@ -98,13 +98,13 @@ impl Walk<'_> {
     }
 
     /// A schema field that the payload lacks: fine if there is nothing in it.
-    fn absent(&mut self, served: &Value, field_type: Type, at: &Location<'_>) {
+    fn absent(&mut self, served: &Value, field_type: Kind, at: &Location<'_>) {
         match (served, field_type) {
             _ if *served == field_type.default_value() => {}
-            (Value::Object(_), Type::Message(_) | Type::Map(_) | Type::Struct) => {
+            (Value::Object(_), Kind::Message(_) | Kind::Map(_) | Kind::Struct) => {
                 self.value(served, &Value::Object(Map::new()), field_type, at);
             }
-            (Value::Array(items), Type::List(Type::Message(message)))
+            (Value::Array(items), Kind::List(Kind::Message(message)))
                 if message.is(&REQUIREMENT) && items.iter().all(|item| self.is_scopeless(item)) =>
             {
                 self.gaps.tolerated.push(at);

@@ -10,7 +10,7 @@ mod mirrors;
 mod origin;
 mod places;
 mod rules;
-pub mod schema;
+mod schema;
 mod sign;
 mod verify;
 

@@ -8,9 +8,9 @@ use serde_json::Value;
 pub fn encode(message: &MessageType, value: &Value) -> Vec<u8> {
     let mut encoded = Vec::new();
     for (name, member) in value.as_object().unwrap() {
-        let field = message.0.iter().find(|(_, known, _)| known == name);
-        let &(number, _, kind) = field.unwrap_or_else(|| panic!("{message:?} has no {name}"));
-        put(number, kind, member, &mut encoded);
+        let field = message.fields.iter().find(|field| field.name == name);
+        let field = field.unwrap_or_else(|| panic!("{message:?} has no {name}"));
+        put(field.number, field.kind, member, &mut encoded);
     }
     encoded
 }

@@ -17,9 +17,9 @@ use serde_json::{Value, json};
 fn the_table_of_messages_has_every_field_of_the_sdks_descriptors() {
     fn describe(message: &MessageType) -> Value {
         let fields = message
-            .0
+            .fields
             .iter()
-            .map(|(number, name, kind)| (format!("{number} {name}"), describe_kind(kind)));
+            .map(|field| (format!("{} {}", field.number, field.name), describe_kind(&field.kind)));
         Value::Object(fields.collect())
     }
     fn describe_kind(kind: &FieldKind) -> Value {

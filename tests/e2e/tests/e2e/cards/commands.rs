@@ -2,7 +2,7 @@
 
 use super::{assert_withheld, card};
 use crate::cli::assert_says;
-use a2a_defend::checks::card::schema::{CARD, MessageType, Type};
+use a2a_defend::a2a::grpc::{Field, FieldKind as Type, MessageType, Method};
 use a2a_defend_e2e::agent::python;
 use a2a_defend_e2e::calls::CARD_PATH;
 use a2a_defend_e2e::http::Message;
@@ -204,7 +204,8 @@ fn describe(message: &MessageType, found: &mut Value) {
             scalar => format!("{scalar:?}"),
         }
     }
-    for &(field, presence, field_type) in message.fields {
+    let signed = message.fields.iter().filter(|field| field.name != "signatures");
+    for &Field { name: field, presence, kind: field_type, .. } in signed {
         found[message.name][field] = format!("{presence:?} {}", name(field_type, found)).into();
     }
 }
@@ -213,6 +214,6 @@ fn describe(message: &MessageType, found: &mut Value) {
 fn the_field_table_equals_the_proto() {
     let proto = run(python("cards.py").arg("fields"));
     let mut ours = Value::Null;
-    describe(&CARD, &mut ours);
+    describe(Method::at(b"/lf.a2a.v1.A2AService/GetExtendedAgentCard").unwrap().reply, &mut ours);
     assert_eq!(ours, proto.stdout.parse::<Value>().unwrap_or_else(|_| panic!("{}", proto.stderr)));
 }
