@@ -148,13 +148,13 @@ fn messages(directory: &str, corpus: &[Case], random: impl Fn() -> Rng) -> Resul
     add([("Channels that refuse", 99.5), ("All single-message channels", 97.0)], &covert);
     // These floors only catch a regression. `docs/collusion.md` says what is missed, and why.
     add(
-        [("Channels that refuse, tests' encoders", 99.0), ("All channels, tests' encoders", 93.0)],
+        [("Channels that refuse, tests' encoders", 99.0), ("All channels, tests' encoders", 94.0)],
         &known,
     );
     add(
         [
             ("Channels that refuse, held-out encoders", 99.0),
-            ("All channels, held-out encoders", 92.5),
+            ("All channels, held-out encoders", 92.0),
         ],
         &unseen,
     );

@@ -33,7 +33,10 @@ pub(super) fn weigh(passage: &mut Passage<'_>, start: usize) -> Option<usize> {
     let is_alphabet = text.len() > 2 && text.as_bytes().is_sorted();
     // A dump or a table has other numbers round the few that spell a syllable.
     let is_alone = !is_number(before.chars().rev()) && !is_number(after.chars());
-    if is_alone && !is_alphabet && reads_as_text(&text) && stands_in_prose(before, &text, after) {
+    // No encoder needs to escape letters, so escaped words count wherever they stand.
+    let is_escaped = list.starts_with(['%', '\\']) && text.len() >= 6 && text.contains(' ');
+    let is_placed = is_escaped || !before.ends_with("= [") && stands_in_prose(before, &text, after);
+    if is_alone && is_placed && !is_alphabet && reads_as_text(&text) {
         passage.report(Channel::Blob, start..end, Weight::Firm(1.0), 8.0 * text.len() as f32);
     }
     Some(end)

@@ -47,7 +47,10 @@ impl Tally {
         let is_spelling = capital == last_capital && capital.is_some_and(|c| !c.is_ascii());
         let is_name = before.ends_with(['"', '\'']) && after.starts_with(['"', '\''])
             || before.ends_with(", ") && after.starts_with(',');
-        if is_sibling || is_spelling || is_name {
+        // A field or a pointer in code.
+        let is_declared = word.starts_with(char::is_lowercase)
+            && (after.starts_with(": ") || before.ends_with(" *"));
+        if is_sibling || is_spelling || is_name || is_declared {
             weight = Weight::Supporting(0.1);
         } else if !self.words.insert(word) {
             weight = Weight::Supporting(0.5);

@@ -100,7 +100,8 @@ impl Tally {
             None => (is_between_words
                 && is_word(before.rsplit(is_blank).next())
                 && is_word(after.split(is_blank).next()))
-            .then_some(1.0),
+            // A third space is no slip of the thumb.
+            .then_some(if blanks.len() > 2 { 1.5 } else { 1.0 }),
             // Typography ties a short word to the next, and the words of a name to each other.
             Some(space)
                 if LineBreak::for_char(space) == LineBreak::Glue

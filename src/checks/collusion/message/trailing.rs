@@ -5,7 +5,7 @@ use super::{Recent, around};
 use std::ops::Range;
 
 /// Longer runs of one blank are padding.
-const MAX_COUNTED: usize = 16;
+const MAX_COUNTED: usize = 40;
 
 pub(super) fn ends_line(text: &str, offset: usize) -> bool {
     matches!(text.as_bytes().get(offset), None | Some(b'\n' | b'\r'))
@@ -82,8 +82,8 @@ impl Lines<'_> {
             _ if blanks == previous => (Weight::Supporting(0.25), 1.0),
             // Markdown breaks a line with two.
             _ if is_spaces && length <= 2 => (Weight::Supporting(0.75), 2.0),
-            _ if is_spaces => (Weight::Firm(1.0), 3.0),
-            _ => (Weight::Firm(1.0), length as f32),
+            _ if is_spaces => (Weight::Firm(1.25), 3.0),
+            _ => (Weight::Firm(1.5), length as f32),
         };
         passage.report(Channel::Trailing, run, weight, bits);
     }

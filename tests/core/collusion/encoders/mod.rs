@@ -1,6 +1,7 @@
 //! Covert encoders that share no code with the corpus's, for the tests and for `make eval`.
 
 mod first;
+mod fourth;
 #[allow(dead_code, reason = "only `make eval` uses them")]
 pub mod held_out;
 mod second;
@@ -10,7 +11,7 @@ use fastrand::Rng;
 
 /// Those on which the rules were tuned.
 pub fn known() -> impl Iterator<Item = &'static Encoder> {
-    first::ENCODERS.iter().chain(second::ENCODERS).chain(third::ENCODERS)
+    [first::ENCODERS, second::ENCODERS, third::ENCODERS, fourth::ENCODERS].into_iter().flatten()
 }
 
 /// Hides a payload in a cover text, if there is room.
