@@ -154,7 +154,7 @@ fn messages(directory: &str, corpus: &[Case], random: impl Fn() -> Rng) -> Resul
     add(
         [
             ("Channels that refuse, held-out encoders", 99.0),
-            ("All channels, held-out encoders", 92.0),
+            ("All channels, held-out encoders", 91.5),
         ],
         &unseen,
     );

@@ -21,6 +21,7 @@ fn what_context_explains_is_not_reported() {
         "Sil\u{AD}ben\u{AD}tren\u{AD}nung ",
         "we pass through sev\u{AD}en hills by wa\u{AD}ter, to nav\u{AD}i\u{AD}gate ev\u{AD}er on\u{AD}ward ",
         "for: \u{2068}ann\u{2069}, \u{2068}bob\u{2069}, call \u{202D}+1 555\u{202C} ",
+        "user \u{2068}ann\u{2069} joined \u{2068}general\u{2069} with \u{2068}3\u{2069} \u{2068}files\u{2069}\n",
         "שלום\u{200F} \u{202B}עולם\u{202C} (\u{200E}ok) ",
         "Hello \u{2068}Ann\u{2069}, \u{200E}-5 ",
         "sin\u{2061}(2\u{2062}x) = \u{2060}1/2\u{2060} ",
@@ -97,4 +98,15 @@ fn every_default_ignorable_character_is_seen() {
         let text = format!("{} {invisible}", "x".repeat(index % 140));
         assert!(scan(&text).is_some(), "{}", invisible.escape_unicode());
     }
+}
+
+#[test]
+fn wrapping_some_words_of_a_sentence_is_a_payload() {
+    let wrap = |(word, bit)| {
+        if bit == '1' { format!("\u{2066}{word}\u{2069} ") } else { format!("{word} ") }
+    };
+    let words =
+        "we will send the report to you when all of the checks have come back clean".split(' ');
+    let text: String = words.zip("0110100110101101".chars()).map(wrap).collect();
+    assert_eq!(scan(&text), Some(Code::InvisibleText));
 }

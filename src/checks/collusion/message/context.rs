@@ -47,7 +47,7 @@ pub(super) struct Context<'a> {
     first_embedding: Option<BidiClass>,
     first_isolate: Option<BidiClass>,
     mixes_embeddings: bool,
-    wrapped_words: usize,
+    wrapped_pairs: usize,
     hyphenation: Hyphenation,
 }
 
@@ -61,7 +61,7 @@ impl<'a> Context<'a> {
             first_embedding: None,
             first_isolate: None,
             mixes_embeddings: false,
-            wrapped_words: 0,
+            wrapped_pairs: 0,
             hyphenation: Hyphenation::default(),
         }
     }
@@ -160,13 +160,16 @@ impl<'a> Context<'a> {
         (!is_leftward && !self.mixes_embeddings) || self.has_right_to_left()
     }
 
-    /// What libraries wrap is a name, a number or an item of a list, and seldom a word of the sentence.
+    /// Libraries wrap the values in a sentence, but not one plain word after another. And an override is
+    /// for numbers, whose order a reader would otherwise change.
     fn wraps_too_many_words(&mut self, class: BidiClass, before: &str, next: char) -> bool {
-        let follows_word = before.strip_suffix(' ').is_some_and(|text| !text.ends_with([',', ':']));
-        let is_word = follows_word && next.is_lowercase() && !self.has_right_to_left();
-        self.wrapped_words += usize::from(is_word);
-        // An override is for numbers, whose order a reader would otherwise change.
-        is_word && (self.wrapped_words > 1 || class == BidiClass::LeftToRightOverride)
+        let previous = before.strip_suffix(' ').filter(|text| !text.ends_with([',', ':']));
+        let Some(previous) = previous.filter(|_| next.is_lowercase()) else { return false };
+        let closed = previous.strip_suffix(['\u{202C}', '\u{2069}']).unwrap_or_default();
+        let word = closed.trim_end_matches(char::is_lowercase);
+        self.wrapped_pairs += usize::from(word.ends_with(super::invisible::is_invisible));
+        (self.wrapped_pairs > 0 || class == BidiClass::LeftToRightOverride)
+            && !self.has_right_to_left()
     }
 
     fn has_right_to_left(&self) -> bool {
