@@ -38,7 +38,7 @@ setup: .tools/sdk-installed .tools/envoy-installed
 	tools/install-postgres .tools
 
 test: setup build .tools/bin/postgres
-	cargo test --locked --package a2a-defend --package a2a-defend-egress --package a2a-defend-e2e
+	cargo test --locked --package a2a-defend --package a2a-defend-e2e
 
 demo: setup build
 	cargo run --locked --quiet --package a2a-defend-e2e --bin demo
@@ -52,7 +52,7 @@ bench: setup build .tools/bin/squid
 # The collusion phase's recall and false positives, on a corpus and on this machine's own text.
 # It names the packages that `test` does, so that nothing is compiled twice.
 eval:
-	cargo build --locked --quiet --package a2a-defend --package a2a-defend-egress --package a2a-defend-e2e --example eval
+	cargo build --locked --quiet --package a2a-defend --package a2a-defend-e2e --example eval
 	"$(TARGET)/debug/examples/eval" $(if $(CORPUS),"$(CORPUS)")
 
 soak: setup build

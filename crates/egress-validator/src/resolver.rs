@@ -1,5 +1,6 @@
 //! Names to addresses: absolute, cached within their TTL, and all or nothing.
 
+use a2a_defend::net::best_family;
 use a2a_defend::{Code, Finding};
 use hickory_resolver::config::{NameServerConfig, ResolveHosts, ResolverConfig};
 use hickory_resolver::net::runtime::TokioRuntimeProvider;
@@ -31,13 +32,8 @@ pub struct Answer {
 }
 
 impl Answer {
-    fn new(addresses: Vec<IpAddr>, expires: Instant, has_route: impl Fn(IpAddr) -> bool) -> Self {
-        // IPv4 first: hosts often have an IPv6 route that leads nowhere.
-        let rank = |address: &IpAddr| (has_route(*address), address.is_ipv4());
-        let ranks: Vec<_> = addresses.iter().map(rank).collect();
-        let best = ranks.iter().max();
-        let preferred = addresses.iter().zip(&ranks).filter(|(_, rank)| Some(*rank) == best);
-        Self { preferred: preferred.map(|(address, _)| *address).collect(), addresses, expires }
+    fn new(addresses: Vec<IpAddr>, expires: Instant) -> Self {
+        Self { preferred: best_family(&addresses, has_route), addresses, expires }
     }
 
     /// An address for one delivery.
@@ -139,7 +135,7 @@ impl Resolver {
         if v4.is_empty() && v6.is_empty() {
             return Err(Code::NameNotFound.because("the name has no address"));
         }
-        Ok(Arc::new(Answer::new([v4, v6].concat(), asked + v4_ttl.min(v6_ttl), has_route)))
+        Ok(Arc::new(Answer::new([v4, v6].concat(), asked + v4_ttl.min(v6_ttl))))
     }
 
     async fn query(
@@ -169,22 +165,4 @@ impl Resolver {
 
 fn failed(why: &str) -> Finding {
     Code::DnsFailed.because(why)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn prefers_the_family_that_has_a_route() {
-        let [a, b, v6]: [IpAddr; 3] =
-            ["192.0.2.1", "192.0.2.2", "2001:db8::1"].map(|text| text.parse().unwrap());
-        let preferred = |has_route: fn(IpAddr) -> bool| {
-            Answer::new(vec![a, v6, b], Instant::now(), has_route).preferred
-        };
-        assert_eq!(preferred(|address| address.is_ipv6()), [v6]);
-        assert_eq!(preferred(|address| address.is_ipv4()), [a, b]);
-        assert_eq!(preferred(|_| true), [a, b]);
-        assert_eq!(preferred(|_| false), [a, b]);
-    }
 }
