@@ -41,7 +41,9 @@ pub(super) fn weigh_token(passage: &mut Passage<'_>, offset: usize) -> usize {
     let start = offset - head.iter().rev().take_while(|byte| is_digit(byte)).count();
     let end = offset + tail.iter().take_while(|byte| is_digit(byte)).count();
     let token = passage.slice(&(start..end));
-    if let Some(list_end) = super::byte_list::weigh(passage, start) {
+    if token.starts_with(|c: char| c.is_ascii_digit() || c == 'x' || c == 'u')
+        && let Some(list_end) = super::byte_list::weigh(passage, start)
+    {
         return list_end.max(end);
     }
     let digits = token.strip_prefix("0x").unwrap_or(token).as_bytes();

@@ -63,9 +63,21 @@ impl Tally {
 
 /// English words that are no part of a name, an acronym or a query language, and take no stress.
 fn is_grammar_word(word: &str) -> bool {
-    const WORDS: &str = "the to of for you your we our that this these have has are was were will would \
-        can could please my me be been at there they their but about also need";
-    word.len() <= 6 && WORDS.split(' ').any(|known| known.eq_ignore_ascii_case(word))
+    const fn packed(word: &str) -> u64 {
+        let (mut number, mut rest) = (0, word.as_bytes());
+        while let [letter, later @ ..] = rest {
+            (number, rest) = (number << 8 | letter.to_ascii_lowercase() as u64, later);
+        }
+        number
+    }
+    macro_rules! words {
+        ($($word:ident)*) => { const { [$(packed(stringify!($word))),*] } };
+    }
+    let known = &words!(
+        the to of for you your we our that this these have has are was were will would can could
+        please my me be been at there they their but about also need
+    );
+    word.len() <= 6 && known.contains(&packed(word))
 }
 
 /// Whether a word in capitals has small letters right beside it, and so is no part of a heading.
