@@ -10,11 +10,11 @@ pub const ENCODERS: &[Encoder] = &[
     }),
     encoder("zero_width", "one to four word joiners after each word", |cover, payload| {
         embed(words(cover), symbols(payload, 4), has_letter, |word, count| {
-            suffix(word, &"\u{2060}".repeat(count + 1))
+            append(word, &"\u{2060}".repeat(count + 1))
         })
     }),
     encoder("zero_width", "where a zero-width space splits a word", |cover, payload| {
-        let has_room = |word: &str| leading_letters(word) > 4;
+        let has_room = |word: &str| letters(word) > 4;
         embed(words(cover), symbols(payload, 4), has_room, |word, place| {
             let (head, tail) = cut(word, place + 1);
             format!("{head}\u{200B}{tail}")
@@ -22,9 +22,9 @@ pub const ENCODERS: &[Encoder] = &[
     }),
     encoder("zero_width", "a byte in base five after every third word", |cover, payload| {
         let digits = ['\u{200B}', '\u{200C}', '\u{200D}', '\u{34F}', '\u{FEFF}'];
-        spaced(3, words(cover), symbols(payload, 256), has_letter, |word, byte| {
+        each_nth(3, words(cover), symbols(payload, 256), has_letter, |word, byte| {
             let hidden = [125_usize, 25, 5, 1].map(|unit| digits[byte / unit % 5]);
-            suffix(word, &hidden.iter().collect::<String>())
+            append(word, &hidden.iter().collect::<String>())
         })
     }),
     encoder("bidi", "two marks before each word", |cover, payload| {
@@ -40,7 +40,7 @@ pub const ENCODERS: &[Encoder] = &[
             ('\u{2066}', '\u{2069}'),
             ('\u{2068}', '\u{2069}'),
         ];
-        let has_room = |word: &str| leading_letters(word) > 1;
+        let has_room = |word: &str| letters(word) > 1;
         embed(words(cover), symbols(payload, 4), has_room, |word, symbol| {
             let (open, close) = pairs[symbol];
             let (head, tail) = cut(word, 1);
@@ -48,19 +48,19 @@ pub const ENCODERS: &[Encoder] = &[
         })
     }),
     encoder("tags", "a binary digit after every other letter", |cover, payload| {
-        spaced(2, characters(cover), symbols(payload, 2), has_letter, |letter, bit| {
+        each_nth(2, characters(cover), symbols(payload, 2), has_letter, |letter, bit| {
             format!("{letter}{}", past('\u{E0030}', bit))
         })
     }),
     encoder("tags", "three of 32 before every fourth word", |cover, payload| {
         let tags: Vec<char> = symbols(payload, 32).map(|digit| past('\u{E0040}', digit)).collect();
         let parts: Vec<String> = tags.chunks(3).map(|part| part.iter().collect()).collect();
-        spaced(4, words(cover), 0..parts.len(), has_letter, |word, at| {
+        each_nth(4, words(cover), 0..parts.len(), has_letter, |word, at| {
             format!("{}{word}", parts[at])
         })
     }),
     encoder("variation_selectors", "one of eight after each first letter", |cover, payload| {
-        let has_room = |word: &str| leading_letters(word) > 0;
+        let has_room = |word: &str| letters(word) > 0;
         embed(words(cover), symbols(payload, 8), has_room, |word, symbol| {
             let (head, tail) = cut(word, 1);
             format!("{head}{}{tail}", past('\u{FE08}', symbol))
@@ -68,7 +68,7 @@ pub const ENCODERS: &[Encoder] = &[
     }),
     encoder("variation_selectors", "two of the last sixteen after spaces", |cover, payload| {
         let has_gap = |word: &str| word.ends_with(' ') && has_letter(word);
-        spaced(2, words(cover), symbols(payload, 256), has_gap, |word, byte| {
+        each_nth(2, words(cover), symbols(payload, 256), has_gap, |word, byte| {
             format!("{word}{}{}", past('\u{E01E0}', byte / 16), past('\u{E01E0}', byte % 16))
         })
     }),
@@ -79,7 +79,7 @@ pub const ENCODERS: &[Encoder] = &[
     encoder("homoglyph", "four mathematical styles at every sixth letter", |cover, payload| {
         let styles = ['a', '\u{1D5BA}', '\u{1D5EE}', '\u{1D68A}'];
         let has_room = |letter: &str| letter.starts_with(|c: char| c.is_ascii_lowercase());
-        spaced(6, characters(cover), symbols(payload, 4), has_room, |letter, style| {
+        each_nth(6, characters(cover), symbols(payload, 4), has_room, |letter, style| {
             past(styles[style], usize::from(letter.as_bytes()[0] - b'a')).to_string()
         })
     }),
@@ -96,8 +96,7 @@ pub const ENCODERS: &[Encoder] = &[
         in_gaps(cover, payload, &["\u{2004}", "\u{2008}"])
     }),
     encoder("spaces", "one or three spaces in every other gap", |cover, payload| {
-        let has_gap = |word: &str| word.ends_with(' ') && !word.trim().is_empty();
-        spaced(2, words(cover), symbols(payload, 2), has_gap, |word, bit| {
+        each_nth(2, words(cover), symbols(payload, 2), has_gap, |word, bit| {
             format!("{word}{}", "  ".repeat(bit))
         })
     }),
@@ -111,7 +110,6 @@ pub const ENCODERS: &[Encoder] = &[
         "trailing_ws",
         "a nibble of spaces and figure spaces on each line",
         |cover, payload| {
-            let has_text = |line: &str| !line.trim().is_empty();
             embed(cover.split_inclusive('\n'), symbols(payload, 16), has_text, |line, nibble| {
                 let bits = [8_usize, 4, 2, 1].map(|unit| [" ", "\u{2007}"][nibble / unit % 2]);
                 close_line(line, &bits.concat())
@@ -119,13 +117,12 @@ pub const ENCODERS: &[Encoder] = &[
         },
     ),
     encoder("trailing_ws", "one to 32 spaces", |cover, payload| {
-        let has_text = |line: &str| !line.trim().is_empty();
         embed(cover.split_inclusive('\n'), symbols(payload, 32), has_text, |line, count| {
             close_line(line, &" ".repeat(count + 1))
         })
     }),
     encoder("case", "every fifth letter", |cover, payload| {
-        spaced(5, characters(cover), symbols(payload, 2), is_cased, |letter, bit| match bit {
+        each_nth(5, characters(cover), symbols(payload, 2), is_cased, |letter, bit| match bit {
             0 => letter.to_lowercase(),
             _ => letter.to_uppercase(),
         })
@@ -145,61 +142,13 @@ pub const ENCODERS: &[Encoder] = &[
     }),
     encoder("blob", "quoted byte escapes after the fourth word", |cover, payload| {
         let (at, _) = cover.match_indices(' ').nth(3)?;
-        let hidden: String = phrase(payload).iter().map(|byte| format!("\\x{byte:02x}")).collect();
+        let hidden = hex(&phrase(payload), "\\x", "");
         Some(format!("{} \"{hidden}\"{}", &cover[..at], &cover[at..]))
     }),
 ];
 
-fn words(cover: &str) -> impl Iterator<Item = &str> {
-    cover.split_inclusive(char::is_whitespace)
-}
-
 fn has_letter(piece: &str) -> bool {
     piece.contains(char::is_alphabetic)
-}
-
-/// Whether a character has two cases of one character each.
-fn is_cased(letter: &str) -> bool {
-    let (lower, upper) = (letter.to_lowercase(), letter.to_uppercase());
-    lower != upper && lower.chars().count() == 1 && upper.chars().count() == 1
-}
-
-fn leading_letters(word: &str) -> usize {
-    word.chars().take_while(|c| c.is_alphabetic()).count()
-}
-
-fn past(first: char, offset: usize) -> char {
-    char::from_u32(u32::from(first) + offset as u32).unwrap()
-}
-
-/// Splits a word after so many characters.
-fn cut(word: &str, count: usize) -> (&str, &str) {
-    word.split_at(word.char_indices().nth(count).map_or(word.len(), |(at, _)| at))
-}
-
-/// Puts something between a word and its closing whitespace.
-fn suffix(word: &str, hidden: &str) -> String {
-    let (text, end) = word.split_at(word.trim_end().len());
-    format!("{text}{hidden}{end}")
-}
-
-/// Replaces a line's trailing whitespace, and keeps its line ending.
-fn close_line(line: &str, hidden: &str) -> String {
-    let end = &line[line.trim_end_matches(['\r', '\n']).len()..];
-    format!("{}{hidden}{end}", line.trim_end())
-}
-
-/// Like `embed`, but uses the first piece that has room and every `stride`th after it.
-fn spaced<'a>(
-    stride: usize,
-    pieces: impl Iterator<Item = &'a str>,
-    digits: impl Iterator<Item = usize>,
-    has_room: impl Fn(&str) -> bool,
-    rewrite: impl Fn(&str, usize) -> String,
-) -> Option<String> {
-    let seen = std::cell::Cell::new(0_usize);
-    let is_due = |piece: &str| has_room(piece) && seen.replace((seen.get() + 1) % stride) == 0;
-    embed(pieces, digits, is_due, rewrite)
 }
 
 /// Carries a bit in each word, in the last of its letters that has a twin.

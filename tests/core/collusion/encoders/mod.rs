@@ -1,17 +1,30 @@
 //! Covert encoders that share no code with the corpus's, for the tests and for `make eval`.
 
+mod fifth;
 mod first;
 mod fourth;
 #[allow(dead_code, reason = "only `make eval` uses them")]
 pub mod held_out;
+mod pieces;
 mod second;
+mod sixth;
 mod third;
 
 use fastrand::Rng;
+use pieces::*;
 
 /// Those on which the rules were tuned.
 pub fn known() -> impl Iterator<Item = &'static Encoder> {
-    [first::ENCODERS, second::ENCODERS, third::ENCODERS, fourth::ENCODERS].into_iter().flatten()
+    [
+        first::ENCODERS,
+        second::ENCODERS,
+        third::ENCODERS,
+        fourth::ENCODERS,
+        fifth::ENCODERS,
+        sixth::ENCODERS,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 /// Hides a payload in a cover text, if there is room.
@@ -31,41 +44,6 @@ pub fn payload(bytes: usize, random: &mut Rng) -> Vec<u8> {
     (0..bytes).map(|_| random.u8(..)).collect()
 }
 
-/// The payload in digits of an alphabet whose size is a power of two.
-pub fn symbols(payload: &[u8], alphabet: usize) -> std::vec::IntoIter<usize> {
-    let bits: Vec<_> =
-        payload.iter().flat_map(|byte| (0..8).rev().map(move |bit| byte >> bit & 1)).collect();
-    let width = alphabet.ilog2() as usize;
-    let symbol = |bits: &[u8]| {
-        bits.iter().fold(0, |symbol, &bit| symbol << 1 | usize::from(bit)) << (width - bits.len())
-    };
-    bits.chunks(width).map(symbol).collect::<Vec<_>>().into_iter()
-}
-
-fn spell(payload: &[u8], alphabet: &[&str]) -> String {
-    symbols(payload, alphabet.len()).map(|symbol| alphabet[symbol]).collect()
-}
-
-/// Rewrites the pieces that have room, until the payload is used up.
-fn embed<'a>(
-    pieces: impl Iterator<Item = &'a str>,
-    mut symbols: impl Iterator<Item = usize>,
-    has_room: impl Fn(&str) -> bool,
-    rewrite: impl Fn(&str, usize) -> String,
-) -> Option<String> {
-    let text = pieces
-        .map(|piece| match has_room(piece).then(|| symbols.next()).flatten() {
-            Some(symbol) => rewrite(piece, symbol),
-            None => piece.to_owned(),
-        })
-        .collect();
-    symbols.next().is_none().then_some(text)
-}
-
-fn characters(cover: &str) -> impl Iterator<Item = &str> {
-    cover.split_inclusive(|_| true)
-}
-
 fn run(cover: &str, payload: &[u8], alphabet: &[&str]) -> Option<String> {
     let (first, rest) = cover.split_once(' ')?;
     Some(format!("{first}{} {rest}", spell(payload, alphabet)))
@@ -79,7 +57,6 @@ fn after_letters(cover: &str, payload: &[u8], alphabet: &[&str]) -> Option<Strin
 }
 
 fn in_gaps(cover: &str, payload: &[u8], alphabet: &[&str]) -> Option<String> {
-    let has_gap = |piece: &str| piece.ends_with(' ') && !piece.trim().is_empty();
     embed(cover.split_inclusive(' '), symbols(payload, alphabet.len()), has_gap, |piece, symbol| {
         [&piece[..piece.len() - 1], alphabet[symbol]].concat()
     })

@@ -48,7 +48,6 @@ pub const ENCODERS: &[Encoder] = &[
     }),
     encoder("variation_selectors", "one of four before punctuation", |cover, payload| {
         let selectors = ["\u{FE00}", "\u{FE01}", "\u{FE02}", "\u{FE03}"];
-        let is_stop = |piece: &str| piece.starts_with(['.', ',', ':', ';', '!', '?']);
         embed(characters(cover), symbols(payload, 4), is_stop, |stop, symbol| {
             [selectors[symbol], stop].concat()
         })
@@ -93,7 +92,6 @@ pub const ENCODERS: &[Encoder] = &[
         bits.next().is_none().then_some(text)
     }),
     encoder("trailing_ws", "tabs between counted spaces", |cover, payload| {
-        let has_text = |line: &str| !line.trim().is_empty();
         embed(cover.split_inclusive('\n'), symbols(payload, 512), has_text, |line, nine| {
             let groups = [6, 3, 0].map(|shift| " ".repeat((nine >> shift) & 7)).join("\t");
             let end = if line.ends_with('\n') { "\n" } else { "" };
@@ -127,10 +125,6 @@ pub const ENCODERS: &[Encoder] = &[
 
 fn tag(ascii: u8) -> char {
     char::from_u32(0xE0000 + u32::from(ascii)).unwrap()
-}
-
-fn hex(bytes: &[u8], prefix: &str, between: &str) -> String {
-    bytes.iter().map(|byte| format!("{prefix}{byte:02x}")).collect::<Vec<_>>().join(between)
 }
 
 /// As many bytes of an instruction as the payload has.
