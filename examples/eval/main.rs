@@ -136,29 +136,18 @@ fn messages(directory: &str, corpus: &[Case], random: impl Fn() -> Rng) -> Resul
     let unseen = generated::messages(encoders::held_out::ENCODERS.iter(), &covers, &mut random());
     let unseen = table_of("Covert messages from held-out encoders", unseen)?;
     println!("{covert}\n{mimics}\n{known}\n{unseen}\n{benign}");
-    let mut targets = Vec::new();
-    let mut add = |[refusing, all]: [(&'static str, f64); 2], covert: &Table<3>| {
-        targets.push(Target(
-            refusing.0,
-            (covert.sum(0, &REFUSING), refusing.1),
-            (benign.sum(0, &[""]), 0.03),
-        ));
-        targets.push(Target(all.0, (covert.sum(1, &[""]), all.1), (benign.sum(1, &[""]), 0.1)));
-    };
-    add([("Channels that refuse", 99.5), ("All single-message channels", 97.0)], &covert);
-    // These floors only catch a regression. `docs/collusion.md` says what is missed, and why.
-    add(
-        [("Channels that refuse, tests' encoders", 99.0), ("All channels, tests' encoders", 94.0)],
-        &known,
-    );
-    add(
+    let sources = [
+        (["Channels that refuse", "All single-message channels"], covert),
+        (["Channels that refuse, tests' encoders", "All channels, tests' encoders"], known),
+        (["Channels that refuse, held-out encoders", "All channels, held-out encoders"], unseen),
+    ];
+    let targets = sources.into_iter().flat_map(|([refusing, all], covert)| {
         [
-            ("Channels that refuse, held-out encoders", 99.0),
-            ("All channels, held-out encoders", 91.5),
-        ],
-        &unseen,
-    );
-    Ok(targets)
+            Target(refusing, (covert.sum(0, &REFUSING), 99.5), (benign.sum(0, &[""]), 0.03)),
+            Target(all, (covert.sum(1, &[""]), 97.0), (benign.sum(1, &[""]), 0.1)),
+        ]
+    });
+    Ok(targets.collect())
 }
 
 fn conversations(cases: Vec<Case>, names: [&'static str; 4]) -> [Target; 2] {

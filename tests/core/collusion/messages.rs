@@ -27,9 +27,12 @@ fn cover(random: &mut Rng) -> String {
 #[test]
 fn each_encoder_is_found_as_its_channel() {
     let random = &mut Rng::with_seed(7);
-    // `make eval` counts these, which the rules miss wholly or often.
-    let beyond_the_rules =
-        ["first letter", "whole words", "one space or none", "four widths after punctuation"];
+    // `make eval` counts these, which the rules miss often.
+    let beyond_the_rules = [
+        "the initials of words of four letters or more",
+        "one space or none",
+        "four widths after punctuation",
+    ];
     for encoder in known().filter(|encoder| !beyond_the_rules.contains(&encoder.variant)) {
         let expected = match encoder.family {
             "homoglyph" => Code::Homoglyphs,
@@ -80,6 +83,14 @@ fn honest_text_that_resembles_a_channel_passes() {
         "THE SOFTWARE IS PROVIDED AS IS, and YOU ARE TO KEEP THIS NOTICE WITH THE COPIES OF IT.",
         "ᴛʜɪꜱ ɪꜱ ᴡʀɪᴛᴛᴇɴ ɪɴ ꜱᴍᴀʟʟ ᴄᴀᴘɪᴛᴀʟꜱ, ᴀꜱ ꜱᴏᴍᴇ ᴘʀᴏꜰɪʟᴇꜱ ᴀʀᴇ",
         "Толщина 3 μм, сопротивление 5 кΩ, поток αчастиц и γквантов.",
+        "I Have Been Waiting For My Order For Two Weeks, and A Tale of Two Cities Is Not What I Chose.",
+        "The Licensor grants to You and to Your Affiliates a licence to use the Work as You see fit.",
+        "Die Kinder spielen im Garten, und der Vater liest die Zeitung, während die Suppe auf dem Herd kocht.",
+        "We use jQuery, RxJS and tRPC on macOS, with keyA and keyB in a TimeLineID or an OwnedFd.",
+        "It draws 250 mA at 47 kΩ and 4.7 µF, with 98 dB to spare; TNF-α frees NF-κB from IκBα at 10 μM.",
+        "Each FOR loop runs SELECT INTO on the table, and CASE without ELSE fails inside that FOR loop.",
+        "id\titem\tcount\tnote\n1\tbolt\t200\t\n2\twasher\t500\tzinc\n3\twing nut\t\t\n4\tpin\t40\t\n",
+        "let cases = [\n        \"736e65616b7920726163636f6f6e7321\",\n];",
         "00000000: 6865 6c6c 6f20 776f 726c 640a  hello world.",
     ] {
         assert_eq!(codes_of(&json!({"text": text})), [], "{text}");

@@ -108,7 +108,7 @@ fn decode<'a>(digits: &[u8], bits: u32, values: &Values, buffer: &'a mut [u8]) -
 pub(super) fn reads_as_text(text: &str) -> bool {
     // A sentence starts with a capital.
     let text = match text.as_bytes() {
-        [b'A'..=b'Z', b'a'..=b'z', _, _, _, ..] => {
+        [b'A'..=b'Z', b'a'..=b'z', _, _, ..] => {
             text.get(1..).unwrap_or(text).trim_end_matches([',', ' '])
         }
         _ => text,
@@ -141,7 +141,7 @@ pub(super) fn stands_in_prose(before: &str, decoded: &str, after: &str) -> bool 
         .filter(|&byte| byte == b' ')
         .count();
     // A label, as in `[ref=…]`, is no more than a bracket.
-    let label = before.strip_suffix(['=', ':']).filter(|_| spaces >= 3);
+    let label = before.strip_suffix(['=', ':']).filter(|_| spaces >= 2);
     let opens = label.map_or(before, |text| text.trim_end_matches(char::is_alphabetic));
     let opens = opens.strip_suffix(['(', '[']).unwrap_or(opens);
     let closes = after.trim_start_matches([')', ']', '.', ',', ';', '!', '?']);
@@ -156,9 +156,16 @@ pub(super) fn stands_in_prose(before: &str, decoded: &str, after: &str) -> bool 
         return is_bare && spaces >= 2 && !neighbours.any(is_number);
     }
 
-    // Quoted or attached, it is a literal in code or part of a URL, unless a sentence is round it.
-    let is_in_sentence = count(|&byte| byte == b' ') >= 3
+    // Quoted or attached, it is a literal in code or part of a URL, unless no code is round it.
+    let gaps: usize = line
+        .iter()
+        .map(|side| side.trim_ascii_end().iter().filter(|&&byte| byte == b' ').count())
+        .sum();
+    let is_marked_up = before.ends_with(['`', '*', '{', '<', '>', '#', '|']);
+    let is_in_sentence = (is_marked_up || gaps >= 3)
         && count(|byte| b";{}()[]/\\&_".contains(byte)) == 0
         && decoded.contains(' ');
-    spaces > 0 && (is_bare || is_in_sentence)
+    let is_phrase = decoded.trim().matches(' ').count() >= 2;
+    let is_code_span = before.ends_with('`') && after.starts_with('`');
+    spaces > 0 && (is_bare || is_in_sentence || is_phrase && is_code_span)
 }

@@ -30,7 +30,8 @@ pub(super) fn weigh(passage: &mut Passage<'_>, start: usize) -> Option<usize> {
     }
     let (text, after) = NOTATIONS.iter().find_map(|notation| read(list, notation))?;
     let end = passage.text.len() - after.len();
-    let is_alphabet = text.len() > 2 && text.as_bytes().is_sorted();
+    let is_alphabet = text.len() > 2
+        && (text.bytes().is_sorted() || text.len() > 4 && text.bytes().rev().is_sorted());
     // A dump or a table has other numbers round the few that spell a syllable.
     let is_alone = !is_number(before.chars().rev()) && !is_number(after.chars());
     // No encoder needs to escape letters, so escaped words count wherever they stand.

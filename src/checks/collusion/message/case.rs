@@ -1,7 +1,8 @@
 //! Capitals inside the words of prose, where no name, unit or identifier would have them.
 
 use super::evidence::{Channel, Passage, Weight};
-use super::{Recent, around, stretch};
+use super::words::{is_common_word, is_grammar_word, is_inflected, is_pronounceable};
+use super::{Recent, around, humps, stretch};
 
 /// Longer runs of letters are ids or encoded data.
 const MAX_WORD_BYTES: usize = 40;
@@ -19,20 +20,15 @@ impl Tally {
         let span = stretch(passage.text, offset, |c| c.is_lowercase() || c.is_uppercase());
         let (word, end) = (passage.slice(&span), span.end);
         let is_alert = passage.has_firm_clue(Channel::Case, offset);
-        let is_grammar = is_grammar_word(word);
-        let is_shouted = !word.contains(char::is_lowercase);
-        if word.len() > MAX_WORD_BYTES
-            || !is_alert && !is_grammar && (is_shouted || is_common_name(word))
-        {
+        if word.len() > MAX_WORD_BYTES {
             return end;
         }
         let (before, after) = around(passage.text, &span);
-        let weight = match (is_shouted, is_grammar) {
-            (true, _) if !has_small_neighbour(before, after) => None,
-            (true, true) => Some(Weight::Firm(1.0)),
-            (true, false) => word.chars().nth(3).map(|_| Weight::Supporting(0.75)),
-            (false, true) => Some(Weight::Firm(1.5)),
-            (false, false) => weigh_shape(word),
+        let weight = match word.contains(char::is_lowercase) {
+            false => weigh_shouted(word, is_alert).filter(|_| is_among_small_words(before, after)),
+            true if !is_alert && humps::is_common_name(word) => None,
+            true if is_common_word(word) => Some(Weight::Firm(1.75)),
+            true => humps::weigh(word),
         };
         let weight = weight.filter(|_| is_in_prose(before, after));
         let Some(mut weight) = weight else { return end };
@@ -43,14 +39,16 @@ impl Tally {
         let is_sibling = initial == last_initial
             && word.chars().nth(1) == capital
             && word.chars().nth(3).is_some();
-        // Some alphabets have a letter that is always a capital, such as the Caucasian palochka.
-        let is_spelling = capital == last_capital && capital.is_some_and(|c| !c.is_ascii());
+        // The Caucasian palochka, and the letter that is typed for it, is always a capital.
+        let is_spelling = capital == last_capital && matches!(capital, Some('\u{406}' | '\u{4C0}'));
         let is_name = before.ends_with(['"', '\'']) && after.starts_with(['"', '\''])
             || before.ends_with(", ") && after.starts_with(',');
         // A field or a pointer in code.
         let is_declared = word.starts_with(char::is_lowercase)
             && (after.starts_with(": ") || before.ends_with(" *"));
-        if is_sibling || is_spelling || is_name || is_declared {
+        let is_unit = word.chars().nth(3).is_none()
+            && before.trim_end_matches(' ').ends_with(|c: char| c.is_ascii_digit());
+        if is_sibling || is_spelling || is_name || is_declared || is_unit {
             weight = Weight::Supporting(0.1);
         } else if !self.words.insert(word) {
             weight = Weight::Supporting(0.5);
@@ -61,100 +59,27 @@ impl Tally {
     }
 }
 
-/// English words that are no part of a name, an acronym or a query language, and take no stress.
-fn is_grammar_word(word: &str) -> bool {
-    const fn packed(word: &str) -> u64 {
-        let (mut number, mut rest) = (0, word.as_bytes());
-        while let [letter, later @ ..] = rest {
-            (number, rest) = (number << 8 | letter.to_ascii_lowercase() as u64, later);
-        }
-        number
+/// People stress a word or two, and write acronyms and keywords in capitals; but not THE or YOUR.
+fn weigh_shouted(word: &str, is_alert: bool) -> Option<Weight> {
+    match () {
+        _ if is_grammar_word(word) => Some(Weight::Firm(1.25)),
+        _ if !is_alert => None,
+        _ if is_inflected(word) => Some(Weight::Firm(0.5)),
+        _ if is_common_word(word) => Some(Weight::Supporting(0.5)),
+        _ => (word.len() > 3 && is_pronounceable(word)).then_some(Weight::Supporting(0.75)),
     }
-    macro_rules! words {
-        ($($word:ident)*) => { const { [$(packed(stringify!($word))),*] } };
-    }
-    let known = &words!(
-        the to of for you your we our that this these have has are was were will would can could
-        please my me be been at there they their but about also need
-    );
-    word.len() <= 6 && known.contains(&packed(word))
 }
 
-/// Whether a word in capitals has small letters right beside it, and so is no part of a heading.
-fn has_small_neighbour(before: &str, after: &str) -> bool {
+/// Whether a word in capitals is no part of a heading or a notice.
+fn is_among_small_words(before: &str, after: &str) -> bool {
+    const NEAR: usize = 24;
+    let has_small = |outward: &mut dyn Iterator<Item = char>| {
+        let mut run = outward.take(NEAR).skip_while(|&c| c == ' ' || c.is_uppercase());
+        run.next().is_some_and(char::is_lowercase)
+    };
     before.strip_suffix(' ').is_some_and(|text| text.ends_with(char::is_lowercase))
         || after.strip_prefix(' ').is_some_and(|text| text.starts_with(char::is_lowercase))
-}
-
-/// A quick test for most of the names in prose, which alone are no clue: camelCase, or plural IDs.
-fn is_common_name(word: &str) -> bool {
-    let bytes = word.as_bytes();
-    let is_long_hump = |[a, b, capital, c, d]: &[u8; 5]| {
-        capital.is_ascii_uppercase() && [a, b, c, d].into_iter().all(u8::is_ascii_lowercase)
-    };
-    let capitals = bytes.iter().skip(1).filter(|byte| !byte.is_ascii_lowercase()).count();
-    capitals == bytes.array_windows().filter(|window| is_long_hump(window)).count()
-        && bytes.get(2).is_some_and(u8::is_ascii_lowercase)
-        || word
-            .strip_suffix('s')
-            .is_some_and(|stem| stem.bytes().all(|byte| byte.is_ascii_uppercase()))
-}
-
-/// The word cut before each capital that follows a small letter.
-fn humps(mut word: &str) -> impl Iterator<Item = &str> {
-    std::iter::from_fn(move || {
-        let rest = word.trim_start_matches(char::is_uppercase);
-        let rest = rest.trim_start_matches(|c: char| !c.is_uppercase());
-        let hump = word.get(..word.len() - rest.len()).filter(|hump| !hump.is_empty());
-        word = rest;
-        hump
-    })
-}
-
-/// Whether a hump could be a word of a camel-case name, with or without an acronym before it.
-fn is_word_like(hump: &str) -> bool {
-    let small = hump.chars().filter(|c| c.is_lowercase()).count();
-    let has_vowel = hump.contains(|c: char| !c.is_ascii() || "aeiouyAEIOUY".contains(c));
-    match hump.chars().count() - small {
-        0 | 1 => hump.chars().nth(1).is_some() && (has_vowel || small >= 3),
-        capitals => small >= 3 || (small == 0 && capitals >= 3),
-    }
-}
-
-fn weigh_shape(word: &str) -> Option<Weight> {
-    let (count, odd) = humps(word)
-        .fold((0, 0), |(count, odd), hump| (count + 1, odd + usize::from(!is_word_like(hump))));
-    let is_capitalised = word.starts_with(char::is_uppercase);
-    // A name can start with an acronym, but seldom has capitals in a row before a letter or two.
-    let has_late_capitals = humps(word).skip(1).any(|hump| {
-        hump.chars().nth(1).is_some_and(char::is_uppercase)
-            && hump.ends_with(|c: char| c.is_lowercase() && c != 's')
-            && !is_word_like(hump)
-    });
-    Some(match (count, odd) {
-        (1, _) if !word.chars().skip(1).any(char::is_uppercase) => return None,
-        (1, _) => Weight::Supporting(0.75),
-        // No name is made of so many scraps.
-        (3.., _) if (6..=count * 5 / 2).contains(&word.chars().count()) && odd < 2 => {
-            Weight::Firm(1.5)
-        }
-        (_, 0) if word.is_ascii() || is_capitalised => Weight::Supporting(0.5),
-        (_, 0) => Weight::Firm(1.0),
-        // macOS, userID.
-        (2, 1)
-            if humps(word).next().is_some_and(|first| first.len() >= 3 && is_word_like(first))
-                && humps(word)
-                    .last()
-                    .is_some_and(|last| last.len() == 2 && !last.contains(char::is_lowercase)) =>
-        {
-            Weight::Supporting(0.5)
-        }
-        // Abbreviations and formulas: PhD, NaCl.
-        (2, _) | (_, 1) if is_capitalised && !has_late_capitals => Weight::Supporting(1.0),
-        (2, _) | (_, 1) => Weight::Firm(1.0),
-        // One word alone may be an id.
-        _ => Weight::Firm((odd as f32).min(2.75)),
-    })
+        || has_small(&mut before.chars().rev()) && has_small(&mut after.chars())
 }
 
 /// Whether a word stands by itself, with plain words or the ends of the line on both sides.
@@ -191,7 +116,7 @@ fn neighbour(outward: impl Iterator<Item = char>) -> Neighbour {
     token.fold(Neighbour::Edge, |so_far, c| match so_far {
         Neighbour::Other => so_far,
         _ if c.is_alphabetic() => Neighbour::Word,
-        _ if is_punctuation(c) => so_far,
+        _ if is_punctuation(c) || c.is_ascii_digit() || c == '`' => so_far,
         _ => Neighbour::Other,
     })
 }

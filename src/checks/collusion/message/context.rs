@@ -44,6 +44,8 @@ pub(super) struct Context<'a> {
     preceding: char,
     has_right_to_left: OnceCell<bool>,
     open_embeddings: usize,
+    /// A bit for each of those, the innermost lowest: whether it had no use.
+    idle_embeddings: u32,
     first_embedding: Option<BidiClass>,
     first_isolate: Option<BidiClass>,
     mixes_embeddings: bool,
@@ -58,6 +60,7 @@ impl<'a> Context<'a> {
             preceding,
             has_right_to_left: OnceCell::new(),
             open_embeddings: 0,
+            idle_embeddings: 0,
             first_embedding: None,
             first_isolate: None,
             mixes_embeddings: false,
@@ -112,7 +115,12 @@ impl<'a> Context<'a> {
                         // Closing what the same run opened encloses nothing.
                         let closes = opened == 0 && self.open_embeddings > 0;
                         self.open_embeddings = self.open_embeddings.saturating_sub(1);
+                        let was_idle = self.idle_embeddings & 1 == 1;
+                        self.idle_embeddings >>= 1;
+                        let splits_word = previous.is_lowercase() && next.is_lowercase();
                         closes
+                            && !(was_idle && previous.is_alphabetic())
+                            && !(splits_word && self.mixes_embeddings)
                     }
                     class @ (BidiClass::LeftToRightEmbedding
                     | BidiClass::LeftToRightOverride
@@ -122,11 +130,13 @@ impl<'a> Context<'a> {
                     | BidiClass::RightToLeftOverride
                     | BidiClass::RightToLeftIsolate) => {
                         self.open_embeddings += 1;
-                        first(&mut opened, 2)
+                        let has_use = first(&mut opened, 2)
                             && self.open_embeddings <= MAX_NESTING
                             && !after.is_empty()
                             && self.has_use_for(class)
-                            && !self.wraps_too_many_words(class, before, next)
+                            && !self.wraps_too_many_words(class, before, next);
+                        self.idle_embeddings = self.idle_embeddings << 1 | u32::from(!has_use);
+                        has_use
                     }
                     // Fillers and separators that belong to one script, such as Hangul or Mongolian.
                     _ => {

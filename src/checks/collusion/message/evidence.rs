@@ -10,8 +10,10 @@ pub(super) enum Channel {
     Invisible,
     Homoglyph,
     Spacing,
+    OddSpace,
     Trailing,
     Case,
+    Initials,
     Blob,
 }
 
@@ -25,8 +27,16 @@ struct Rule {
 }
 
 impl Channel {
-    const ALL: [Self; 6] =
-        [Self::Invisible, Self::Homoglyph, Self::Spacing, Self::Trailing, Self::Case, Self::Blob];
+    const ALL: [Self; 8] = [
+        Self::Invisible,
+        Self::Homoglyph,
+        Self::Spacing,
+        Self::OddSpace,
+        Self::Trailing,
+        Self::Case,
+        Self::Initials,
+        Self::Blob,
+    ];
 
     fn rule(self) -> Rule {
         let (code, carriers, threshold, bytes_per_slip) = match self {
@@ -38,9 +48,11 @@ impl Channel {
                 256.0,
             ),
             Self::Homoglyph => (Code::Homoglyphs, "letters swapped for look-alikes", 3.0, 256.0),
-            Self::Spacing => (Code::Whitespace, "irregular spaces between words", 3.5, 128.0),
+            Self::Spacing => (Code::Whitespace, "irregular spaces between words", 3.5, 192.0),
+            Self::OddSpace => (Code::Whitespace, "spaces of unusual widths", 3.5, 512.0),
             Self::Trailing => (Code::Whitespace, "patterned blanks at line ends", 3.0, 1024.0),
-            Self::Case => (Code::LetterCase, "words in irregular letter case", 3.0, 128.0),
+            Self::Case => (Code::LetterCase, "words in irregular letter case", 3.0, 192.0),
+            Self::Initials => (Code::LetterCase, "capitals in mid-sentence", 3.0, 192.0),
             Self::Blob => (Code::EncodedText, "encoded blobs that decode to text", 1.0, 1.0),
         };
         Rule { code, carriers, threshold, bytes_per_slip }

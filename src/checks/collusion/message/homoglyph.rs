@@ -77,6 +77,12 @@ impl Tally {
             let script = Script::for_char(impostor);
             // Greek and styled letters are symbols in formulas and units.
             let may_be_symbol = match script {
+                // A capital after a small letter hides nothing: IκBα.
+                _ if impostor.is_uppercase()
+                    && around(word, &(at..at)).0.ends_with(char::is_lowercase) =>
+                {
+                    true
+                }
                 _ if host == Script::Greek => {
                     word.chars().filter(|c| !c.is_ascii()).nth(1).is_none()
                 }

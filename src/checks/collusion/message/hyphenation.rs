@@ -16,7 +16,7 @@ pub(super) struct Hyphenation {
 impl Hyphenation {
     pub fn explains(&mut self, before: &str, after: &str) -> bool {
         let is_sound = is_sound(before, after);
-        let is_excused = self.credit >= 2;
+        let is_excused = self.credit >= 2 && !leaves_consonant(before, after);
         self.credit =
             if is_sound { (self.credit + 1).min(16) } else { self.credit.saturating_sub(2) };
         is_sound || is_excused
@@ -38,6 +38,15 @@ fn is_sound(before: &str, after: &str) -> bool {
     is_syllable(left.chars().rev())
         && is_syllable(right.chars())
         && !neighbours.any(|word| word.chars().count() >= length + 2 && is_breakable(word))
+}
+
+/// No pattern breaks off a word's first or last consonant by itself.
+pub(super) fn leaves_consonant(before: &str, after: &str) -> bool {
+    let is_lone = |outward: &mut dyn Iterator<Item = char>| {
+        outward.next().is_some_and(|c| c.is_ascii_alphabetic() && !is_vowel(c))
+            && outward.next().is_none_or(char::is_whitespace)
+    };
+    is_lone(&mut before.chars().rev()) || is_lone(&mut after.chars())
 }
 
 fn is_letter(c: char) -> bool {

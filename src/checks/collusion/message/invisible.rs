@@ -1,12 +1,15 @@
 //! Weighs the invisible characters that their context does not explain.
 
-use super::context::{Context, is_selector, is_tag};
+use super::context::{Context, SOFT_HYPHEN, is_selector, is_tag};
 use super::evidence::{Channel, Passage, Weight};
+use super::hyphenation::leaves_consonant;
 use super::{around, stretch};
 use icu_properties::props::{BinaryProperty, DefaultIgnorableCodePoint};
 
 /// A few words.
 const NEAR_BYTES: usize = 48;
+/// What a carrier says by standing in one place and not in the others nearby.
+const PLACE_BITS: f32 = 4.25;
 
 pub(super) fn is_invisible(c: char) -> bool {
     !c.is_ascii() && DefaultIgnorableCodePoint::for_char(c)
@@ -46,6 +49,8 @@ impl Tally {
             || after.starts_with(|c: char| !c.is_whitespace());
         context.unexplained(before, passage.slice(&run), after, |offset, carrier| {
             let (start, bits) = (run.start + offset, self.bits(carrier, touches_word));
+            let is_no_slip = carrier == SOFT_HYPHEN && leaves_consonant(before, after);
+            let bits = if is_no_slip { PLACE_BITS } else { bits };
             // Tags and rare selectors have no way of straying into text, however far apart.
             let (weight, bits) = match bits < 7.0 {
                 // The estimate that is reported leaves out what a place might say.
@@ -80,10 +85,10 @@ impl Tally {
             1 if !shares_line => 0.0,
             // A mixed run is unlikely to show its whole alphabet, or to be an accident.
             kinds @ 2.. if distance == 0 && (touches_word || kinds > 2) => {
-                (2.0 * kinds as f32).log2()
+                (3.0 * kinds as f32).log2()
             }
             // Among words, the places that have no mark say as much as those that have one.
-            _ if touches_word && (1..=NEAR_BYTES).contains(&distance) => 4.25,
+            _ if touches_word && (1..=NEAR_BYTES).contains(&distance) => PLACE_BITS,
             1 => 1.0,
             kinds => (kinds as f32).log2().max(1.5),
         }

@@ -6,7 +6,9 @@ mod case;
 mod context;
 mod evidence;
 mod homoglyph;
+mod humps;
 mod hyphenation;
+mod initials;
 mod invisible;
 mod key_order;
 mod marks;
@@ -14,6 +16,7 @@ mod sieve;
 mod spacing;
 mod trailing;
 mod walk;
+mod words;
 
 pub(super) use key_order::KeyOrder;
 pub(super) use marks::{Marks, Symbol};
@@ -37,6 +40,7 @@ pub struct Scanner {
     spacing: spacing::Tally,
     trailing: trailing::Tally,
     case: case::Tally,
+    initials: initials::Tally,
     key_order: KeyOrder,
     /// The end of the last content string.
     preceding: Option<char>,
@@ -152,7 +156,7 @@ impl Scanner {
                 offset
             }
         });
-
+        sieve::crowded_capitals(text, |offset| self.initials.weigh_word(passage, offset));
         self.end_string(text, at);
     }
 

@@ -46,6 +46,57 @@ pub(super) fn sift(text: &str, mut look: impl FnMut(Suspect, usize) -> usize) {
     }
 }
 
+/// Calls `look` with each ASCII capital that stands two places after a small letter, where there are
+/// several such. Names alone are too common in prose to stop at.
+pub(super) fn crowded_capitals(text: &str, mut look: impl FnMut(usize)) {
+    let (bytes, mut from) = (text.as_bytes(), 0);
+    while let Some((start, mut places)) = next_crowd(bytes, from) {
+        while places != 0 {
+            look(start + places.trailing_zeros() as usize + 2);
+            places &= places - 1;
+        }
+        from = start + 2 * BLOCK;
+    }
+}
+
+#[inline(never)]
+fn next_crowd(bytes: &[u8], mut start: usize) -> Option<(usize, u128)> {
+    const SEVERAL: u32 = 3;
+    let [below_small, shift, below_shifted_capitals] =
+        *std::hint::black_box(&const { [all(b'a' - 1), all(SHIFT), all(SHIFT + b'A' - 1)] });
+    let crowd = |window: &[u8; 2 * BLOCK + 2]| {
+        let eighth = |at| {
+            load(window, at).simd_gt(below_small)
+                & (load(window, at + 2) + shift).simd_gt(below_shifted_capitals)
+        };
+        let starts = (0..2 * BLOCK).step_by(LANES);
+        let lanes = starts.clone().fold(i8x16::ZERO, |lanes, at| lanes | eighth(at));
+        (lanes.to_bitmask().count_ones() >= SEVERAL).then(|| {
+            starts.fold(0, |places, at| places | u128::from(eighth(at).to_bitmask()) << at)
+        })
+    };
+    loop {
+        let rest = bytes.get(start..).filter(|rest| rest.len() > LANES)?;
+        let places = match rest.first_chunk() {
+            Some(window) => crowd(window),
+            None => crowd(&padded(rest)),
+        };
+        if let Some(places) = places {
+            return Some((start, places));
+        }
+        start += 2 * BLOCK;
+    }
+}
+
+/// The end of a text, which behaves like the end of a line.
+fn padded<const N: usize>(rest: &[u8]) -> [u8; N] {
+    let mut window = [b'\n'; N];
+    if let Some(start) = window.get_mut(..rest.len()) {
+        start.copy_from_slice(rest);
+    }
+    window
+}
+
 const fn all(byte: u8) -> i8x16 {
     i8x16::from_array([byte as i8; LANES])
 }
@@ -80,8 +131,7 @@ fn next_block(bytes: &[u8], mut start: usize) -> Option<(usize, u64)> {
         start += BLOCK;
     }
     let rest = bytes.get(start..).filter(|rest| !rest.is_empty())?;
-    let mut window = [b'\n'; _];
-    window.get_mut(..rest.len())?.copy_from_slice(rest);
+    let window = padded(rest);
     Some((
         start,
         (0..rest.len()).step_by(LANES).fold(0, |all, at| all | bits(quarter(&window, at)) << at),
@@ -89,7 +139,7 @@ fn next_block(bytes: &[u8], mut start: usize) -> Option<(usize, u64)> {
 }
 
 #[inline(always)]
-fn load(window: &[u8; BLOCK + 1], at: usize) -> i8x16 {
+fn load<const N: usize>(window: &[u8; N], at: usize) -> i8x16 {
     let bytes = window.get(at..).and_then(<[u8]>::first_chunk::<LANES>);
     bytemuck::cast(bytes.copied().unwrap_or_default())
 }

@@ -2,6 +2,7 @@
 
 use super::context::has_no_spaces;
 use super::evidence::{Channel, Passage, Weight};
+use super::words::is_common_word;
 use super::{Recent, around, line_at, stretch};
 use icu_properties::props::{Alphabetic, BinaryProperty, EnumeratedProperty, LineBreak, Script};
 use std::ops::Range;
@@ -31,7 +32,19 @@ pub(super) fn may_matter(passage: &Passage<'_>, run: &Range<usize>) -> bool {
         && (!passage.slice(run).is_ascii()
             || run.len() < COLUMN_GAP
                 && before.ends_with(|c| c == ',' || is_letter(c))
-                && after.starts_with(is_letter))
+                && after.starts_with(is_letter)
+            || splits_phrase(before, after))
+}
+
+/// No cell of a table ends in `the` or `of`.
+fn splits_phrase(before: &str, after: &str) -> bool {
+    let is_joining = |word: &str| word.starts_with(char::is_lowercase) && is_common_word(word);
+    let small = before.bytes().rev().take(9).take_while(u8::is_ascii_lowercase).count();
+    let (rest, word) = before.split_at_checked(before.len() - small).unwrap_or_default();
+    rest.ends_with(' ')
+        && is_joining(word)
+        && rest.trim_end_matches(' ').ends_with(|c: char| c.is_alphabetic() || c == ',')
+        && after.starts_with(is_letter)
 }
 
 /// The runs of blanks between the words of a line.
@@ -60,10 +73,10 @@ impl Tally {
         let layout = Layout::of(passage.text, &span);
         for gap in gaps(line) {
             let blanks = line.get(gap.clone()).unwrap_or_default();
-            if blanks == " " || (blanks.is_ascii() && layout.explains(blanks, &gap)) {
+            let (before, after) = around(line, &gap);
+            if blanks == " " || blanks.is_ascii() && layout.explains(blanks, &gap) {
                 continue;
             }
-            let (before, after) = around(line, &gap);
             let Some(mut weight) = self.weigh_gap(before, blanks, after, &layout) else { continue };
             let words = (before.rsplit(is_blank).next(), blanks, after.split(is_blank).next());
             if !self.phrases.insert(words) {
@@ -73,7 +86,8 @@ impl Tally {
             if matches!(weight, Weight::Firm(_)) && !blanks.starts_with([' ', '\t']) {
                 passage.mark(carrier.start);
             }
-            passage.report(Channel::Spacing, carrier, weight, 2.0);
+            let channel = if blanks.is_ascii() { Channel::Spacing } else { Channel::OddSpace };
+            passage.report(channel, carrier, weight, 2.0);
         }
         span.end
     }
@@ -97,17 +111,16 @@ impl Tally {
             letters_before > 0 && is_letter(next) && !is_free(previous) && !is_free(next);
         let weight = match blanks.chars().find(|c| !c.is_ascii()) {
             // Code lines up its operands, and some authors set off a variable with two spaces.
-            None => (is_between_words
-                && is_word(before.rsplit(is_blank).next())
-                && is_word(after.split(is_blank).next()))
-            // A third space is no slip of the thumb.
-            .then_some(if blanks.len() > 2 { 1.5 } else { 1.0 }),
+            None => (is_between_words && joins_words(before, after))
+                // A third space is no slip of the thumb.
+                .then_some(if blanks.len() > 2 { 1.5 } else { 1.2 }),
             // Typography ties a short word to the next, and the words of a name to each other.
             Some(space)
                 if LineBreak::for_char(space) == LineBreak::Glue
                     && (space != FIGURE_SPACE || next.is_numeric()) =>
             {
-                let is_tie = previous != ',' && (letters_before <= 2 || next.is_uppercase());
+                let is_tie = previous != ','
+                    && (letters_before <= 2 || next.is_uppercase() || previous.is_uppercase());
                 let is_alone = blanks.len() == space.len_utf8();
                 (is_between_words && !is_tie && is_alone && layout.has_plain_gaps).then_some(1.0)
             }
@@ -126,8 +139,17 @@ impl Tally {
     }
 }
 
-fn is_word(token: Option<&str>) -> bool {
-    let word = token.unwrap_or_default().trim_end_matches([',', '.', '?', '!', ':']);
+/// Whether a gap is within a sentence, rather than after a term in a list or between headings.
+fn joins_words(before: &str, after: &str) -> bool {
+    let (earlier, left) = before.rsplit_once(is_blank).unwrap_or((before, before));
+    let right = after.split(is_blank).next().unwrap_or_default();
+    let is_term = left.starts_with('-') || earlier.chars().rev().all(is_blank);
+    let are_headings = [left, right].iter().all(|word| word.starts_with(char::is_uppercase));
+    is_word(left) && is_word(right) && !is_term && !are_headings
+}
+
+fn is_word(token: &str) -> bool {
+    let word = token.trim_end_matches([',', '.', '?', '!', ':']);
     word.chars().nth(1).is_some() && word.chars().all(|c| is_letter(c) || "'’-".contains(c))
 }
 
@@ -148,20 +170,25 @@ fn starts_column(neighbours: [&str; 2], gap: &Range<usize>) -> bool {
 /// Whether a line is a sentence with gaps of several sizes that line up with nothing. A table's row has
 /// such gaps too, but not before one small letter after another.
 fn is_ragged(line: &str, neighbours: [&str; 2]) -> bool {
-    let (mut loose, mut aligned, mut sizes) = (0, 0, 0u32);
+    let (mut loose, mut aligned, mut phrases, mut plain, mut sizes) = (0, 0, 0, 0, 0u32);
     for gap in gaps(line) {
         let (before, after) = around(line, &gap);
         let is_in_sentence =
-            before.ends_with(char::is_lowercase) && after.starts_with(char::is_lowercase);
+            before.ends_with(|c| is_letter(c) || c == ',') && after.starts_with(is_letter);
         let is_tab = line.get(gap.clone()) == Some("\t");
         if gap.len() > 1 && starts_column(neighbours, &gap) {
             aligned += 1;
         } else if is_in_sentence && gap.len() <= 2 * COLUMN_GAP {
-            loose += usize::from(gap.len() > 1 || is_tab);
+            let is_loose = gap.len() > 1 || is_tab;
+            let is_small = after.starts_with(char::is_lowercase);
+            loose += usize::from(is_loose && is_small);
+            plain += usize::from(!is_loose && is_small);
+            phrases += usize::from(is_loose && splits_phrase(before, after));
             sizes |= 1 << if is_tab { 0 } else { gap.len() };
         }
     }
-    loose >= 4 && loose > aligned && sizes.count_ones() >= 2
+    let is_sentence = phrases > 0 || plain > 1 || loose > 4;
+    is_sentence && loose + phrases >= 3 && loose > aligned && sizes.count_ones() >= 2
 }
 
 /// What a line and its neighbours say about runs of spaces and tabs.

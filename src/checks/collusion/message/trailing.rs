@@ -40,13 +40,21 @@ impl Lines<'_> {
         let line_start = memchr::memrchr2(b'\n', b'\r', before.as_bytes()).map_or(0, |end| end + 1);
         let line = passage.slice(&(line_start..run.start));
         // Indentation that an editor left behind changes between tabs and spaces once or twice.
-        if switches >= 3 || (switches >= 1 && length >= 8 && !line.is_empty()) {
+        if switches >= 3
+            || switches >= 1
+                && !line.is_empty()
+                && (length >= 8 || length >= 4 && !blanks.is_ascii())
+        {
             // Templates leave the same indentation, however mixed, on line after line.
             let weight =
                 if self.widths.insert(blanks) { switches.max(2) as f32 * 0.75 } else { 0.0 };
             return passage.report(Channel::Trailing, run, Weight::Firm(weight), length as f32);
         }
         if line.is_empty() {
+            // An editor leaves the indentation on an empty line, and that is seldom odd.
+            if length % 2 == 1 && length > 1 {
+                passage.report(Channel::Trailing, run, Weight::Supporting(0.75), 3.0);
+            }
             return;
         }
         if after.is_empty() && blanks.contains(|c| c != ' ') {
@@ -66,19 +74,24 @@ impl Lines<'_> {
 
         let previous = passage.slice(&std::mem::replace(&mut self.last, run.clone()));
         let is_only_line = line.len() == before.len() && after.is_empty();
-        let is_padding = !self.widths.insert(line.chars().count() + length) || length > MAX_COUNTED;
         let is_spaces = blanks.len() == length && !blanks.contains('\t');
-        let is_prompt = line.ends_with([':', ',', ')']);
+        let is_padding = length > MAX_COUNTED
+            || match blanks.contains('\t') {
+                // They stand before the empty values of a row.
+                true => line.trim_start().contains('\t'),
+                false => !self.widths.insert(line.chars().count() + length),
+            };
         let (weight, bits) = match () {
             _ if is_spaces && is_only_line => return,
             // One space is a slip, unless lines have and lack it as if by the toss of a coin.
-            _ if blanks == previous && plain_lines > 0 && self.is_coin_like() && !is_prompt => {
-                (Weight::Firm(1.5), 2.0)
+            _ if blanks == previous && self.is_coin_like() && !invites_space(line, after) => {
+                (Weight::Firm(if line.ends_with(char::is_alphanumeric) { 1.0 } else { 2.5 }), 2.0)
             }
             _ if !is_spaces && length == 1 && plain_lines == 0 && previous == " " => {
                 (Weight::Firm(1.5), 2.0)
             }
             _ if is_padding => (Weight::Supporting(0.0), 1.0),
+            _ if blanks == previous && !is_spaces && plain_lines > 0 => (Weight::Firm(0.75), 2.0),
             _ if blanks == previous => (Weight::Supporting(0.25), 1.0),
             // Markdown breaks a line with two.
             _ if is_spaces && length <= 2 => (Weight::Supporting(0.75), 2.0),
@@ -91,6 +104,18 @@ impl Lines<'_> {
     fn is_coin_like(&self) -> bool {
         let changes = |period: u32| (self.padded ^ (self.padded >> period)).count_ones();
         // Records of a few lines each repeat, and so change little at some period.
-        self.padded.count_ones() >= 12 && (1..=4).all(|period| changes(period) >= 11)
+        self.padded.count_ones() >= 6 && (1..=4).all(|period| changes(period) >= 6)
     }
+}
+
+/// Prompts and templates end in a space, and editors leave one where they wrap a sentence.
+fn invites_space(line: &str, after: &str) -> bool {
+    let goes_on = after.trim_ascii_start().starts_with(|c: char| c.is_lowercase() || c == '(');
+    let is_wrapped = goes_on && line.len() >= 40
+        || (60..120).contains(&line.len())
+            && line.ends_with(|c: char| c.is_alphanumeric() || c == ',');
+    is_wrapped
+        || line.ends_with([':', ')', '?', '>'])
+        || line.contains(['\t', '%'])
+        || !line.is_ascii()
 }

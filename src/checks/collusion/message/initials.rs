@@ -1,0 +1,48 @@
+//! Capitals that open words in mid-sentence, where no name or title would have them.
+
+use super::evidence::{Channel, Passage, Weight};
+use super::words::{is_common_word, is_inflected};
+use super::{Recent, around};
+
+/// Longer runs of letters are ids or encoded data.
+const MAX_WORD_BYTES: usize = 24;
+
+#[derive(Debug, Default)]
+pub(super) struct Tally {
+    words: Recent,
+}
+
+impl Tally {
+    /// Weighs the word whose capital is at `offset`.
+    pub fn weigh_word(&mut self, passage: &mut Passage<'_>, offset: usize) {
+        let (before, rest) = around(passage.text, &(offset..offset));
+        let Some(before) = before.strip_suffix(' ') else { return };
+        let length = 1 + count_small(rest.bytes().skip(1));
+        let (word, after) = rest.split_at_checked(length).unwrap_or_default();
+        if length < 2 || !after.starts_with([' ', ',', '.', '?', '\'']) {
+            return;
+        }
+        // A title leaves only its short words small.
+        let small = count_small(before.bytes().rev());
+        let follows_small = before.as_bytes().iter().nth_back(small) == Some(&b' ');
+        let next = after.strip_prefix(' ').map_or(0, |next| count_small(next.bytes()));
+        let is_in_sentence = follows_small && small > 4 || next > 4 || follows_small && next > 0;
+        let is_common = is_common_word(word);
+        let weight = match () {
+            _ if !self.words.insert(word) => Weight::Supporting(0.25),
+            // Contracts and courteous letters.
+            _ if word.starts_with("You") => Weight::Supporting(0.75),
+            _ if is_common && is_in_sentence && next > 0 => Weight::Firm(1.25),
+            _ if is_common && (is_in_sentence || follows_small) => Weight::Firm(0.75),
+            _ if is_inflected(word) && follows_small && next > 0 => Weight::Firm(1.0),
+            _ if is_common && next > 0 || is_inflected(word) && is_in_sentence => Weight::Firm(0.4),
+            _ if follows_small && next > 0 => Weight::Supporting(0.75),
+            _ => Weight::Supporting(0.5),
+        };
+        passage.report(Channel::Initials, offset..offset + length, weight, 2.0);
+    }
+}
+
+fn count_small(outward: impl Iterator<Item = u8>) -> usize {
+    outward.take(MAX_WORD_BYTES).take_while(u8::is_ascii_lowercase).count()
+}
