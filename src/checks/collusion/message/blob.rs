@@ -47,12 +47,13 @@ pub(super) fn weigh_token(passage: &mut Passage<'_>, offset: usize) -> usize {
         return list_end.max(end);
     }
     let digits = token.strip_prefix("0x").unwrap_or(token).as_bytes();
-    if digits.len() < 3 {
-        return end;
-    }
     let (before, rest) = around(passage.text, &(start..end));
     let after = rest.trim_start_matches('=');
     let is_padded = after.len() < rest.len();
+    let is_acronym = !is_padded && digits.len() < 13 && digits.iter().all(u8::is_ascii_uppercase);
+    if digits.len() < 3 || is_acronym {
+        return end;
+    }
     let mut buffer = [0; SAMPLE_BYTES];
     for (bits, values) in ALPHABETS.iter() {
         let Some(text) = decode(digits, *bits, values, &mut buffer) else { continue };

@@ -88,9 +88,14 @@ impl Gauge {
     }
 
     fn drain(&mut self, weight: f32) {
-        self.firm = (self.firm - weight).max(self.lasting);
-        self.supporting = (self.supporting - weight).max(0.0);
+        self.firm -= lesser(weight, self.firm - self.lasting);
+        self.supporting -= lesser(weight, self.supporting);
     }
+}
+
+/// `f32::min` is a library call in Wasm.
+fn lesser(a: f32, b: f32) -> f32 {
+    if a < b { a } else { b }
 }
 
 #[derive(Debug, Default)]
@@ -174,14 +179,14 @@ impl<'a> Passage<'a> {
                 gauge.lasting += weight;
             }
             Weight::Supporting(weight) => {
-                gauge.supporting = (gauge.supporting + weight).min(rule.threshold)
+                gauge.supporting = lesser(gauge.supporting + weight, rule.threshold)
             }
         }
         gauge.last_end = scanned.saturating_add(span.end);
         gauge.count += 1;
         gauge.bits += bits;
-        let becomes_payload =
-            !gauge.is_payload && gauge.firm + gauge.supporting.min(gauge.firm) >= rule.threshold;
+        let becomes_payload = !gauge.is_payload
+            && gauge.firm + lesser(gauge.supporting, gauge.firm) >= rule.threshold;
         if becomes_payload || (channel == Channel::Invisible && gauge.count == 1) {
             gauge.path = self.at.to_string();
         }

@@ -29,6 +29,13 @@ impl Tally {
         let is_in_sentence = follows_small && small > 4 || next > 4 || follows_small && next > 0;
         let is_common = is_common_word(word);
         let weight = match () {
+            // Most are names.
+            _ if !is_common
+                && !is_inflected(word)
+                && !passage.has_firm_clue(Channel::Initials, offset) =>
+            {
+                return;
+            }
             _ if !self.words.insert(word) => Weight::Supporting(0.25),
             // Contracts and courteous letters.
             _ if word.starts_with("You") => Weight::Supporting(0.75),

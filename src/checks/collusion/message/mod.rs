@@ -240,20 +240,18 @@ fn line_at(text: &str, offset: usize) -> Range<usize> {
 
 /// The last few things seen, by hash.
 #[derive(Debug, Default)]
-struct Recent([u64; 8]);
+struct Recent {
+    hashes: [u64; 8],
+    count: usize,
+}
 
 impl Recent {
-    fn len(&self) -> usize {
-        self.0.iter().take_while(|&&hash| hash != 0).count()
-    }
-
     /// Remembers `item`, and says whether it is new.
     fn insert(&mut self, item: impl std::hash::Hash) -> bool {
         let hash = hash(item);
-        let is_new = !self.0.contains(&hash);
-        if is_new {
-            self.0.rotate_right(1);
-            self.0[0] = hash;
+        let is_new = !self.hashes.contains(&hash);
+        if is_new && let Some(oldest) = self.hashes.get_mut(self.count % 8) {
+            (*oldest, self.count) = (hash, self.count + 1);
         }
         is_new
     }

@@ -24,7 +24,7 @@ pub(super) enum Suspect {
 
 const LANES: usize = 16;
 const BLOCK: usize = 64;
-/// With this many places in a block, it is likely text in another script.
+/// With this many places in a block, it is likely text in another script, or indented.
 const CROWDED: u32 = 12;
 
 /// Calls `look` with each suspect and its offset; it returns the offset from which to go on.
@@ -35,7 +35,7 @@ pub(super) fn sift(text: &str, mut look: impl FnMut(Suspect, usize) -> usize) {
         if places.count_ones() >= CROWDED
             && let Some(window) = bytes.get(start..).and_then(<[u8]>::first_chunk)
         {
-            places &= !everyday_letters(window);
+            places &= !everyday_places(window);
         }
         while let Some(offset) = next_place(bytes, start, &mut places) {
             let mut resume = offset + 1;
@@ -104,38 +104,49 @@ const fn all(byte: u8) -> i8x16 {
 /// Comparisons are signed, so a range is tested by adding what takes its top to 127.
 const SHIFT: u8 = 127 - b'Z';
 const CONSTANTS: [i8x16; 6] =
-    [all(b'0' - 1), all(SHIFT), all(SHIFT + b'0' - 1), all(b' '), all(b' ' + 1), all(b'\t')];
+    [all(b'0' - 1), all(SHIFT), all(SHIFT + b'0' - 1), all(b' '), all(b' ' + 1), all(b'\n')];
 
 /// The next block in which [`is_notable`] might hold, with a bit for each such place. This loop sets
 /// the speed for prose, so it tests as little as it can.
 #[inline(never)]
 fn next_block(bytes: &[u8], mut start: usize) -> Option<(usize, u64)> {
     // V8 builds a constant vector anew at each use, but keeps an unknown one in a register.
-    let [below_digits, shift, below_shifted_digits, space, above_space, tab] =
+    let [below_digits, shift, below_shifted_digits, space, above_space, newline] =
         *std::hint::black_box(&CONSTANTS);
+    // A letter or digit before a digit or capital; a space before a blank; a tab; all beyond ASCII.
     let quarter = |window: &[u8; BLOCK + 1], at: usize| {
         let (this, next) = (load(window, at), load(window, at + 1));
-        // Only a lane's top bit counts.
-        // A letter or digit before a digit or capital; a space before a blank; a tab; a lead byte.
         (this.simd_gt(below_digits) & (next + shift).simd_gt(below_shifted_digits))
-            | (this.simd_eq(space) & above_space.simd_gt(next) & !next)
-            | (this.simd_eq(tab) | (this & (this + this)))
+            | (this.simd_eq(space) & above_space.simd_gt(next))
+            | newline.simd_gt(this)
     };
-    let bits = |quarter: i8x16| u64::from(quarter.to_bitmask());
-    while let Some(window) = bytes.get(start..)?.first_chunk() {
+    let bits = |lanes: i8x16| u64::from(lanes.to_bitmask());
+    let places = |window: &[u8; BLOCK + 1], at: usize, quarter: i8x16| {
+        // Only a lane's top bit counts. Beyond ASCII, that leaves the first byte of a character.
+        let (this, next) = (load(window, at), load(window, at + 1));
+        let is_inner = (this & !(this + this)) | (next & this.simd_eq(space));
+        bits(quarter & !is_inner) << at
+    };
+    let block = |window: &[u8; BLOCK + 1]| {
         let (a, b, c, d) =
             (quarter(window, 0), quarter(window, 16), quarter(window, 32), quarter(window, 48));
-        if bits((a | b) | (c | d)) != 0 {
-            return Some((start, bits(a) | bits(b) << 16 | bits(c) << 32 | bits(d) << 48));
+        (bits((a | b) | (c | d)) != 0).then(|| {
+            places(window, 0, a)
+                | places(window, 16, b)
+                | places(window, 32, c)
+                | places(window, 48, d)
+        })
+    };
+    while let Some(window) = bytes.get(start..)?.first_chunk() {
+        if let Some(places) = block(window) {
+            return Some((start, places));
         }
         start += BLOCK;
     }
     let rest = bytes.get(start..).filter(|rest| !rest.is_empty())?;
     let window = padded(rest);
-    Some((
-        start,
-        (0..rest.len()).step_by(LANES).fold(0, |all, at| all | bits(quarter(&window, at)) << at),
-    ))
+    let starts = (0..rest.len()).step_by(LANES);
+    Some((start, starts.fold(0, |all, at| all | places(&window, at, quarter(&window, at)))))
 }
 
 #[inline(always)]
@@ -144,14 +155,14 @@ fn load<const N: usize>(window: &[u8; N], at: usize) -> i8x16 {
     bytemuck::cast(bytes.copied().unwrap_or_default())
 }
 
-/// The characters beyond ASCII that [`is_notable`] is sure to pass over.
+/// The characters beyond ASCII, and the spaces within a run, that [`is_notable`] is sure to pass over.
 #[inline(never)]
-fn everyday_letters(window: &[u8; BLOCK + 1]) -> u64 {
+fn everyday_places(window: &[u8; BLOCK + 1]) -> u64 {
     let bit_of_group = i8x16::from_array([1, 2, 4, 8, 16, 32, 64, -128, 0, 0, 0, 0, 0, 0, 0, 0]);
     let [c0, d0, e0] = *QUIET;
     // An index beyond the table gives zero.
     let look_up = |table: i8x16, indices: i8x16| table.shuffle_zeroing(bytemuck::cast(indices));
-    let (mut quiet, mut ascii_letters, mut cyrillic, mut twinned) = (0, 0, 0, 0);
+    let (mut quiet, mut ascii_letters, mut cyrillic, mut twinned, mut spaces) = (0, 0, 0, 0, 0);
     for at in (0..BLOCK).step_by(LANES) {
         let (this, next) = (load(window, at), load(window, at + 1));
         let groups = look_up(c0, this - all(0xC0))
@@ -166,12 +177,14 @@ fn everyday_letters(window: &[u8; BLOCK + 1]) -> u64 {
                 this.simd_gt(all(leads.start() - 1)) & all(leads.end() + 1).simd_gt(this);
             u64::from(is_within.to_bitmask()) << at
         };
+        spaces |= u64::from(this.simd_eq(all(b' ')).to_bitmask()) << at;
         cyrillic |= within(CYRILLIC);
         twinned |= within(GREEK_TO_ARMENIAN);
     }
     quiet &= !(twinned & twinned >> 2 & (cyrillic ^ cyrillic >> 2));
     // What lies outside the block may be a letter too.
-    quiet & !(ascii_letters << 1 | 1) & !(ascii_letters >> 2 | ascii_letters >> 3 | 0b111 << 61)
+    quiet &= !(ascii_letters << 1 | 1) & !(ascii_letters >> 2 | ascii_letters >> 3 | 0b111 << 61);
+    quiet | spaces & spaces << 1 & spaces >> 1
 }
 
 /// Takes places until one is notable.
@@ -330,13 +343,14 @@ mod tests {
         for _ in 0..20_000 {
             let character = |_| match random.u8(..10) {
                 0 => random.char(' '..='~'),
+                9 => ' ',
                 1 => random.char(..),
                 2..6 => random.char('\u{80}'..'\u{800}'),
                 _ => random.char('\u{800}'..'\u{3400}'),
             };
             let text: String = (0..BLOCK + 8).map(character).collect();
             let bytes = text.as_bytes();
-            let mut places = everyday_letters(bytes[4..].first_chunk().unwrap());
+            let mut places = everyday_places(bytes[4..].first_chunk().unwrap());
             skipped += places.count_ones();
             assert_eq!(next_place(bytes, 4, &mut places), None, "{text:?}");
         }

@@ -52,7 +52,13 @@ fn gaps(line: &str) -> impl Iterator<Item = Range<usize>> {
     let mut from = line.len() - line.trim_start().len();
     let line = line.trim_end();
     std::iter::from_fn(move || {
-        let gap = blank_run(line, from + line.get(from..)?.find(is_blank)?);
+        let rest = line.get(from..)?;
+        // Most of a line is words of ASCII, with one space after each.
+        let word = rest.bytes().take_while(u8::is_ascii_graphic).count();
+        let gap = match rest.as_bytes().get(word..) {
+            Some([b' ', b'!'..=b'~', ..]) => from + word..from + word + 1,
+            _ => blank_run(line, from + rest.find(is_blank)?),
+        };
         from = gap.end;
         Some(gap)
     })
@@ -73,10 +79,10 @@ impl Tally {
         let layout = Layout::of(passage.text, &span);
         for gap in gaps(line) {
             let blanks = line.get(gap.clone()).unwrap_or_default();
-            let (before, after) = around(line, &gap);
             if blanks == " " || blanks.is_ascii() && layout.explains(blanks, &gap) {
                 continue;
             }
+            let (before, after) = around(line, &gap);
             let Some(mut weight) = self.weigh_gap(before, blanks, after, &layout) else { continue };
             let words = (before.rsplit(is_blank).next(), blanks, after.split(is_blank).next());
             if !self.phrases.insert(words) {
@@ -129,7 +135,7 @@ impl Tally {
                 (true, true) => Some(1.5),
                 (true, false) => Some(1.0),
                 (false, true) => layout.has_variety.then_some(1.5),
-                (false, false) => (self.typographic_spaces.len() > 1
+                (false, false) => (self.typographic_spaces.count > 1
                     && !previous.is_numeric()
                     && !next.is_numeric())
                 .then_some(1.0),
@@ -217,7 +223,7 @@ impl<'a> Layout<'a> {
         let is_justified = (JUSTIFIED_WIDTHS).contains(&width(line))
             && nearby.map(width).any(|other| other == width(line));
         let tabs = |line: &str| line.trim_start().matches('\t').count();
-        let is_ragged = is_ragged(line, neighbours);
+        let is_ragged = (widest >= COLUMN_GAP || plain < 3) && is_ragged(line, neighbours);
         Self {
             neighbours,
             has_plain_gaps: plain > 0,

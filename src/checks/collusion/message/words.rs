@@ -106,11 +106,12 @@ pub(super) fn is_ending(piece: &str) -> bool {
 
 /// Whether a word ends as only verbs and adverbs do.
 pub(super) fn is_inflected(word: &str) -> bool {
-    let ends_in = |ending: &str| {
-        let stem = word.len().saturating_sub(ending.len());
-        stem >= 4 && word.get(stem..).is_some_and(|end| end.eq_ignore_ascii_case(ending))
-    };
-    ["ed", "ly", "ing"].into_iter().any(ends_in)
+    let small = |back| word.as_bytes().iter().nth_back(back).map(u8::to_ascii_lowercase);
+    match (small(2), small(1), small(0)) {
+        (_, Some(b'e'), Some(b'd')) | (_, Some(b'l'), Some(b'y')) => word.len() > 5,
+        (Some(b'i'), Some(b'n'), Some(b'g')) => word.len() > 6,
+        _ => false,
+    }
 }
 
 /// Letters beyond ASCII get the benefit of the doubt.
