@@ -115,3 +115,17 @@ impl fmt::Display for Location<'_> {
         }
     }
 }
+
+/// The methods of a visitor that has no use for nulls, booleans, numbers and bytes.
+macro_rules! ignore_all_but_text {
+    () => {
+        $crate::json::ignore_all_but_text!(
+            visit_unit, visit_bool bool, visit_u64 u64, visit_i64 i64, visit_f64 f64, visit_bytes &[u8]
+        );
+    };
+    ($($visit:ident $($type:ty)?),+) => {
+        $(fn $visit<E>(self $(, _: $type)?) -> Result<(), E> { Ok(()) })+
+    };
+}
+
+pub(crate) use ignore_all_but_text;

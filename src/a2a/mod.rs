@@ -3,6 +3,7 @@
 
 mod call;
 mod events;
+mod free_form;
 pub mod grpc;
 mod grpc_card;
 mod head;

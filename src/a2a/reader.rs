@@ -1,5 +1,6 @@
 //! One pass over a JSON body, led by the schema. It builds no tree and copies only ids and URLs.
 
+use super::free_form::FreeForm;
 use super::shape::{Fields, Object, Role, Scope, Shape, duplicate};
 use super::{Binding, Call, TextSink, rules, schema};
 use crate::json::{Location, without_bom};
@@ -16,10 +17,12 @@ pub(crate) struct Reader<'a, 'de> {
     pub(super) call: &'a mut Call,
     pub(super) scope: Scope,
     verdict: &'a mut Verdict,
-    texts: &'a mut dyn TextSink,
+    pub(super) texts: &'a mut dyn TextSink,
     max_depth: usize,
+    /// The containers round the free-form value that is being read.
+    pub(super) free_depth: usize,
     /// The free-form keys of every object that is still open.
-    keys: Vec<Cow<'de, str>>,
+    pub(super) keys: Vec<Cow<'de, str>>,
     /// Why the pass stopped; serde's errors cannot carry it.
     failure: Option<Finding>,
     breaks_schema: bool,
@@ -71,6 +74,7 @@ impl<'a, 'de> Reader<'a, 'de> {
             verdict,
             texts,
             max_depth,
+            free_depth: 0,
             keys,
             failure: None,
             breaks_schema: false,
@@ -87,6 +91,16 @@ impl<'a, 'de> Reader<'a, 'de> {
         depth: usize,
     ) -> Result<Found, D::Error> {
         json.deserialize_any(Node { reader: self, shape, at, depth })
+    }
+
+    /// The depth within a container that lies at `depth`.
+    pub(super) fn enter<E: Error>(&mut self, depth: usize) -> Result<usize, E> {
+        if depth < self.max_depth { Ok(depth + 1) } else { Err(self.too_deep()) }
+    }
+
+    #[cold]
+    fn too_deep<E: Error>(&mut self) -> E {
+        self.fail(Code::TooDeep.because(format!("the body nests deeper than {}", self.max_depth)))
     }
 
     /// Stops the pass.
@@ -117,32 +131,42 @@ impl<'a, 'de> Reader<'a, 'de> {
     }
 
     /// Refuses a repeat among the keys pushed since `start`, and pops them.
-    fn close_object<E: Error>(&mut self, start: usize, at: &Location<'_>) -> Result<(), E> {
-        /// Up to here, comparing all pairs beats sorting.
-        const FEW: usize = 12;
-        let keys = self.keys.get_mut(start..).unwrap_or_default();
-        if keys.len() < 2 {
-            self.keys.truncate(start);
-            return Ok(());
-        }
-        // A protobuf map has no order that its sender chose.
-        if !Scope::ALL.binding(Binding::Grpc).covers(self.scope) {
-            self.texts.key_order(keys);
-        }
-        let repeated = if keys.len() <= FEW {
-            let repeats =
-                |(i, key): &(usize, &Cow<'_, str>)| keys.iter().take(*i).any(|k| k == *key);
-            keys.iter().enumerate().find(repeats).map(|(_, key)| key)
-        } else {
-            keys.sort_unstable_by(|a, b| a.len().cmp(&b.len()).then_with(|| a.cmp(b)));
-            keys.array_windows().find(|[a, b]| a == b).map(|[key, _]| key)
-        };
-        if let Some(finding) = repeated.map(|key| duplicate(&Location::Key(at, key))) {
-            return Err(self.fail(finding));
+    #[inline]
+    pub(super) fn close_object<E: Error>(
+        &mut self,
+        start: usize,
+        at: &Location<'_>,
+    ) -> Result<(), E> {
+        if let Some(keys @ [_, _, ..]) = self.keys.get_mut(start..) {
+            // A protobuf map has no order that its sender chose.
+            if !Scope::ALL.binding(Binding::Grpc).covers(self.scope) {
+                self.texts.key_order(keys);
+            }
+            if let Some(finding) = repeated(keys).map(|key| duplicate(&Location::Key(at, key))) {
+                return Err(self.fail(finding));
+            }
         }
         self.keys.truncate(start);
         Ok(())
     }
+}
+
+fn repeated<'k>(keys: &'k mut [Cow<'_, str>]) -> Option<&'k str> {
+    /// Up to here, comparing pairs beats sorting.
+    const FEW: usize = 16;
+    if keys.len() > FEW {
+        keys.sort_unstable_by(|a, b| a.len().cmp(&b.len()).then_with(|| a.cmp(b)));
+        return keys.array_windows().find(|[a, b]| a == b).map(|[key, _]| &**key);
+    }
+    // A key whose length and last byte pick a new bit is new.
+    let mut seen = 0u64;
+    let repeats = |&(index, key): &(usize, &Cow<'_, str>)| {
+        let bit = 1 << ((key.len() * 5 + usize::from(key.bytes().next_back().unwrap_or(0))) % 64);
+        let may_repeat = seen & bit != 0;
+        seen |= bit;
+        may_repeat && keys.iter().take(index).any(|earlier| earlier == key)
+    };
+    keys.iter().enumerate().find(repeats).map(|(_, key)| &**key)
 }
 
 /// An object key, borrowed from the body unless it has escapes.
@@ -188,7 +212,12 @@ impl<'de> DeserializeSeed<'de> for Node<'_, '_, 'de> {
     }
 }
 
-impl Node<'_, '_, '_> {
+impl<'n, 'a, 'de> Node<'n, 'a, 'de> {
+    fn free_form(self) -> FreeForm<'n, 'a, 'de> {
+        self.reader.free_depth = self.depth;
+        FreeForm { reader: self.reader, at: self.at }
+    }
+
     #[cold]
     fn wrong_type<E: Error>(self) -> E {
         let at = self.at;
@@ -198,15 +227,6 @@ impl Node<'_, '_, '_> {
             }
             shape => Code::WrongType.because(format!("{at} must be {}", shape.expected())),
         })
-    }
-
-    fn enter<E: Error>(&mut self) -> Result<usize, E> {
-        let max_depth = self.reader.max_depth;
-        if self.depth >= max_depth {
-            let finding = Code::TooDeep.because(format!("the body nests deeper than {max_depth}"));
-            return Err(self.reader.fail(finding));
-        }
-        Ok(self.depth + 1)
     }
 
     fn number<E: Error>(self, value: f64) -> Result<Found, E> {
@@ -290,9 +310,9 @@ impl<'de> Visitor<'de> for Node<'_, '_, 'de> {
         Ok(Found::Value)
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<Found, A::Error> {
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Found, A::Error> {
         let shape = match self.shape {
-            Shape::Any => &Shape::Any,
+            Shape::Any => return self.free_form().visit_seq(items).map(|()| Found::Value),
             Shape::List(shape) => shape,
             Shape::Within(dialect, shape) => {
                 let Self { reader, at, depth, .. } = self;
@@ -310,7 +330,7 @@ impl<'de> Visitor<'de> for Node<'_, '_, 'de> {
             }
             _ => return Err(self.wrong_type()),
         };
-        let depth = self.enter()?;
+        let depth = self.reader.enter(self.depth)?;
         let free_form = matches!(shape, Shape::Any);
         let mut count = 0;
         loop {
@@ -326,24 +346,22 @@ impl<'de> Visitor<'de> for Node<'_, '_, 'de> {
         }
     }
 
-    fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<Found, A::Error> {
+    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Found, A::Error> {
         let object = match self.shape {
-            Shape::Any | Shape::Struct => None,
-            Shape::Object(object) => Some(*object),
+            Shape::Any | Shape::Struct => {
+                return self.free_form().visit_map(members).map(|()| Found::Value);
+            }
+            Shape::Object(object) => *object,
             _ => return Err(self.wrong_type()),
         };
-        let depth = self.enter()?;
+        let depth = self.reader.enter(self.depth)?;
         let Self { reader, at: here, .. } = self;
         let first_key = reader.keys.len();
         let (mut seen, mut present, mut null_data, mut kind) = (0, 0, 0, None);
         while let Some(key) = members.next_key_seed(Key)? {
             let at = &Location::Key(here, &key);
-            let field = match object {
-                Some(object) => {
-                    object.field(&key, reader.scope, &mut seen, at).map_err(|f| reader.fail(f))?
-                }
-                None => None,
-            };
+            let field =
+                object.field(&key, reader.scope, &mut seen, at).map_err(|f| reader.fail(f))?;
             let Some((bit, shape)) = field else {
                 reader.texts.text(&key, at);
                 members.next_value_seed(Node { reader, shape: &Shape::Any, at, depth })?;
@@ -358,15 +376,13 @@ impl<'de> Visitor<'de> for Node<'_, '_, 'de> {
             }
         }
         reader.close_object(first_key, here)?;
-        if let Some(object) = object {
-            // `"data": null` is content in 1.0, but beside other content it is only an unset field.
-            if present & schema::PART_CONTENT == 0 {
-                present |= null_data;
-            }
-            reader.check_rules(object, present, here);
-            if kind.is_some_and(|named| present & named == 0) {
-                reader.breach(here, "has a kind that does not match its content");
-            }
+        // `"data": null` is content in 1.0, but beside other content it is only an unset field.
+        if present & schema::PART_CONTENT == 0 {
+            present |= null_data;
+        }
+        reader.check_rules(object, present, here);
+        if kind.is_some_and(|named| present & named == 0) {
+            reader.breach(here, "has a kind that does not match its content");
         }
         Ok(Found::Value)
     }

@@ -174,12 +174,6 @@ impl<'de> DeserializeSeed<'de> for Node<'_, '_, '_, 'de> {
     }
 }
 
-macro_rules! without_text {
-    ($($visit:ident $($type:ty)?),*) => {
-        $(fn $visit<E>(self $(, _: $type)?) -> Result<(), E> { Ok(()) })*
-    };
-}
-
 impl<'de> Visitor<'de> for Node<'_, '_, '_, 'de> {
     type Value = ();
 
@@ -187,7 +181,7 @@ impl<'de> Visitor<'de> for Node<'_, '_, '_, 'de> {
         f.write_str("JSON")
     }
 
-    without_text!(visit_unit, visit_bool bool, visit_u64 u64, visit_i64 i64, visit_f64 f64, visit_bytes &[u8]);
+    crate::json::ignore_all_but_text!();
 
     fn visit_str<E>(self, text: &str) -> Result<(), E> {
         let Self { walk: Walk { reply, texts, .. }, place, at } = self;

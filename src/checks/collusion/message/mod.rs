@@ -121,6 +121,7 @@ impl Scanner {
         &self.key_order
     }
 
+    #[inline(never)]
     fn scan_content(&mut self, text: &str, at: &Location<'_>) {
         let passage = &mut Passage::new(text, at, &mut self.evidence);
         // Each check takes a whole word, run or line, and says where that ends.

@@ -26,12 +26,6 @@ impl<'de> DeserializeSeed<'de> for Walk<'_> {
     }
 }
 
-macro_rules! ignore {
-    ($($visit:ident($($type:ty)?)),*) => {
-        $(fn $visit<E>(self $(, _: $type)?) -> Result<(), E> { Ok(()) })*
-    };
-}
-
 impl<'de> Visitor<'de> for Walk<'_> {
     type Value = ();
 
@@ -39,7 +33,7 @@ impl<'de> Visitor<'de> for Walk<'_> {
         f.write_str("JSON")
     }
 
-    ignore!(visit_unit(), visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64));
+    crate::json::ignore_all_but_text!();
 
     fn visit_str<E>(self, text: &str) -> Result<(), E> {
         self.sink.text(text, self.at);
