@@ -1,6 +1,5 @@
 //! Scans standard input a given number of times. `scan_speed.mjs` times this in V8.
 
-use a2a_defend::a2a::TextSink;
 use a2a_defend::checks::collusion::Scanner;
 use a2a_defend::json::Location;
 use std::hint::black_box;

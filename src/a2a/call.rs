@@ -4,7 +4,6 @@ use crate::json::Location;
 use crate::verdict::named_enum;
 use crate::{Code, Finding};
 use serde::{Deserialize, Serialize};
-use std::borrow::Cow;
 
 named_enum! {
     /// What a request does.
@@ -86,24 +85,6 @@ pub struct NamedUrl {
     pub value: String,
     /// Its JSON path.
     pub location: String,
-}
-
-/// Sees every string and free-form key of a body as it is read, so that none has to be kept.
-pub trait TextSink {
-    /// Takes content, unescaped: a text part, a file name, or a string or key of free-form data.
-    fn text(&mut self, text: &str, at: &Location<'_>);
-
-    /// Takes a string that is not content, such as an id, a URL or a file's bytes.
-    fn opaque(&mut self, text: &str, at: &Location<'_>);
-
-    /// Takes the keys of one free-form object, in the order in which they were sent.
-    fn key_order(&mut self, keys: &[Cow<'_, str>]);
-
-    /// What follows, up to [`Self::end_earlier`], is an earlier message or task that a reply repeats.
-    fn begin_earlier(&mut self);
-
-    /// The reply's own content goes on.
-    fn end_earlier(&mut self);
 }
 
 /// One A2A call. It holds every id and URL that any version of the protocol would find.

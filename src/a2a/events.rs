@@ -1,6 +1,7 @@
 //! A stream as a series of events, whatever its binding.
 
-use super::{Binding, TextSink, grpc, sse};
+use super::{Binding, grpc, sse};
+use crate::checks::collusion::Scanner;
 use crate::{Code, Finding};
 use std::borrow::Cow;
 
@@ -46,7 +47,7 @@ impl Events {
     pub fn message<'a>(
         &self,
         event: &'a [u8],
-        texts: &mut dyn TextSink,
+        texts: &mut Scanner,
     ) -> Result<Option<Cow<'a, [u8]>>, Finding> {
         match self.0 {
             Framing::Sse(_) => sse::data(event, texts),

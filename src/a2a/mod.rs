@@ -23,7 +23,7 @@ mod sse;
 pub(crate) mod task_list;
 
 pub(crate) use call::MAX_ID_BYTES;
-pub use call::{Binding, Call, NamedUrl, Operation, TextSink, UrlUse};
+pub use call::{Binding, Call, NamedUrl, Operation, UrlUse};
 pub(crate) use events::{Events, grpc_reply};
 pub use head::{CALLER, CALLER_ISSUER, CAPABILITY, Header, is_reserved_header};
 pub(crate) use head::{Head, bearer, header, is_identity};

@@ -2,7 +2,8 @@
 
 use super::free_form::FreeForm;
 use super::shape::{Fields, Object, Role, Scope, Shape, duplicate};
-use super::{Binding, Call, TextSink, rules, schema};
+use super::{Binding, Call, rules, schema};
+use crate::checks::collusion::Scanner;
 use crate::json::{Location, without_bom};
 use crate::{Code, Finding, Verdict};
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
@@ -17,7 +18,7 @@ pub(crate) struct Reader<'a, 'de> {
     pub(super) call: &'a mut Call,
     pub(super) scope: Scope,
     verdict: &'a mut Verdict,
-    pub(super) texts: &'a mut dyn TextSink,
+    pub(super) texts: &'a mut Scanner,
     max_depth: usize,
     /// The containers round the free-form value that is being read.
     pub(super) free_depth: usize,
@@ -64,7 +65,7 @@ impl<'a, 'de> Reader<'a, 'de> {
     pub fn new(
         call: &'a mut Call,
         verdict: &'a mut Verdict,
-        texts: &'a mut dyn TextSink,
+        texts: &'a mut Scanner,
         max_depth: usize,
     ) -> Self {
         let (scope, keys) = (Scope::ALL, Vec::new());

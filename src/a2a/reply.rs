@@ -1,11 +1,12 @@
 //! One pass over a reply or an event. Honest agents stray from the schema, so nothing is required:
 //! the pass finds the ids and file URLs wherever a client might, and hands over all text.
 
+use super::Binding;
 use super::grpc::Method;
 use super::protobuf::View;
 use super::reader::Key;
 use super::shape::resembles;
-use super::{Binding, TextSink};
+use crate::checks::collusion::Scanner;
 use crate::json::{Location, without_bom};
 use crate::{Code, Finding};
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
@@ -32,7 +33,7 @@ impl<'a> Reply<'a> {
         body: &[u8],
         binding: Binding,
         is_error: bool,
-        texts: &mut dyn TextSink,
+        texts: &mut Scanner,
     ) -> Result<(), Finding> {
         let body = without_bom(body);
         let place = if binding == Binding::JsonRpc { Place::Envelope } else { Place::Subject };
@@ -58,7 +59,7 @@ impl<'a> Reply<'a> {
         &mut self,
         message: &[u8],
         method: &Method,
-        texts: &mut dyn TextSink,
+        texts: &mut Scanner,
     ) -> Result<(), Finding> {
         self.read(View::of(method.reply, message), Place::Subject, false, texts).map_err(unreadable)
     }
@@ -68,7 +69,7 @@ impl<'a> Reply<'a> {
         document: D,
         place: Place,
         has_key_order: bool,
-        texts: &mut dyn TextSink,
+        texts: &mut Scanner,
     ) -> Result<(), D::Error> {
         let walk = &mut Walk { reply: self, texts, keys: Vec::new(), has_key_order };
         Node { walk, place, at: &Location::Root }.deserialize(document)
@@ -144,7 +145,7 @@ impl Place {
 
 struct Walk<'a, 'r, 'de> {
     reply: &'a mut Reply<'r>,
-    texts: &'a mut dyn TextSink,
+    texts: &'a mut Scanner,
     /// The keys of every free-form object that is still open.
     keys: Vec<Cow<'de, str>>,
     has_key_order: bool,

@@ -1,6 +1,6 @@
 //! Server-sent events (WHATWG HTML §9.2).
 
-use super::TextSink;
+use crate::checks::collusion::Scanner;
 use crate::json::{Location, without_bom};
 use crate::{Code, Finding};
 use std::borrow::Cow;
@@ -49,7 +49,7 @@ impl Splitter {
 /// The data of one event, if it has any. Its comments and other fields go to `texts`.
 pub(super) fn data<'a>(
     event: &'a [u8],
-    texts: &mut dyn TextSink,
+    texts: &mut Scanner,
 ) -> Result<Option<Cow<'a, [u8]>>, Finding> {
     let (mut data, mut rest): (Option<Cow<'_, [u8]>>, _) = (None, without_bom(event));
     while !rest.is_empty() {

@@ -2,9 +2,7 @@
 
 use super::stream::Streaming;
 use super::{Evidence, Exchange, Flow, HeaderEdit, Step, await_body};
-use crate::a2a::{
-    Binding, Header, Operation, Refusal, Reply, ReplyHead, TextSink, UrlUse, grpc_reply,
-};
+use crate::a2a::{Binding, Header, Operation, Refusal, Reply, ReplyHead, UrlUse, grpc_reply};
 use crate::chain::Direction;
 use crate::checks::collusion::Scanner;
 use crate::checks::webhook;

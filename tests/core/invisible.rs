@@ -1,5 +1,4 @@
 use a2a_defend::Code;
-use a2a_defend::a2a::TextSink;
 use a2a_defend::checks::collusion::Scanner;
 use a2a_defend::json::Location;
 

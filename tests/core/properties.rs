@@ -260,3 +260,45 @@ fn the_table_for_envoy_agrees_with_the_classifier() {
         }
     }
 }
+
+/// Free-form JSON that nests `depth` containers, with keys that look alike and now and then repeat.
+fn free_form(depth: usize, random: &mut Rng) -> String {
+    let Some(inner) = depth.checked_sub(1) else { return r#""a b""#.to_owned() };
+    let sibling = if inner > 0 { "[0]" } else { "0" };
+    let mut values = vec![sibling.to_owned(); random.choice([1, 2, 5, 16, 17]).unwrap()];
+    *random.choice(&mut values).unwrap() = free_form(inner, random);
+    if random.bool() {
+        return format!("[{}]", values.join(","));
+    }
+    let mut member = |value| {
+        let ending = random.choice(["a", r"\u0061", "b"]).unwrap();
+        format!(r#""{}{ending}":{value}"#, random.u32(..400))
+    };
+    format!("{{{}}}", values.iter().map(&mut member).collect::<Vec<_>>().join(","))
+}
+
+#[test]
+fn free_form_data_is_refused_for_a_repeated_key_or_its_depth_and_for_nothing_else() {
+    let (guard, host) = (guard(json!({"limits": {"max_depth": 8}})), host());
+    let (token, random) = (bearer("1", NOW + 60, false), &mut Rng::with_seed(4));
+    let mut outcomes = std::collections::BTreeSet::new();
+    for depth in (0..7).cycle().take(1400) {
+        let data = free_form(depth, random);
+        // Four containers are round the data.
+        let faults = [
+            a2a_defend::json::parse(data.as_bytes()).err().map(|_| Code::DuplicateKey),
+            (depth > 4).then_some(Code::TooDeep),
+        ];
+        let body = format!(
+            r#"{{"message":{{"messageId":"m","role":"ROLE_USER","parts":[{{"data":{data}}}]}}}}"#
+        );
+        let request = Request::new("POST", "/message:send").header("authorization", &*token);
+        let reason = guard.inspect(&request.json(body), &host).reason().map(|reason| reason.code);
+        match reason {
+            Some(_) => assert!(faults.contains(&reason), "{reason:?} {data}"),
+            None => assert_eq!(faults, [None, None], "{data}"),
+        }
+        outcomes.insert(reason);
+    }
+    assert_eq!(outcomes.len(), 3);
+}

@@ -1,7 +1,6 @@
 use super::encoders::{known, payload};
 use super::{SENTENCES, codes_of, judge_line};
 use a2a_defend::Code;
-use a2a_defend::a2a::TextSink;
 use a2a_defend::checks::collusion::Scanner;
 use a2a_defend::json::Location;
 use fastrand::Rng;

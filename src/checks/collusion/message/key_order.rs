@@ -15,6 +15,7 @@ pub(in super::super) struct KeyOrder {
 }
 
 impl KeyOrder {
+    #[inline]
     pub(super) fn add(&mut self, keys: &[Cow<'_, str>]) {
         self.objects += 1;
         // Sorting is how serialisers avoid having a choice.

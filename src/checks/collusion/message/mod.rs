@@ -21,7 +21,6 @@ mod words;
 pub(super) use key_order::KeyOrder;
 pub(super) use marks::{Marks, Symbol};
 
-use crate::a2a::TextSink;
 use crate::json::Location;
 use crate::{Code, Finding};
 use context::Context;
@@ -32,6 +31,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 /// Looks at all the strings of one message together, so that a payload cannot be spread over them.
+/// The readers hand each over as they meet it, and none has to be kept.
 #[derive(Debug, Default)]
 pub struct Scanner {
     evidence: Evidence,
@@ -166,10 +166,10 @@ impl Scanner {
             self.located.push(Carriers { path: at.to_string(), text: text.to_owned(), spans });
         }
     }
-}
 
-impl TextSink for Scanner {
-    fn text(&mut self, text: &str, at: &Location<'_>) {
+    /// Takes content, unescaped: a text part, a file name, or a string or key of free-form data.
+    #[inline(always)]
+    pub fn text(&mut self, text: &str, at: &Location<'_>) {
         // Data is mostly short keys and names, and one word of ASCII is no prose.
         if text.len() > 64 || !text.bytes().all(|byte| byte.is_ascii_graphic()) {
             return self.scan_content(text, at);
@@ -178,7 +178,8 @@ impl TextSink for Scanner {
         self.evidence.skip(text.len());
     }
 
-    fn opaque(&mut self, text: &str, at: &Location<'_>) {
+    /// Takes a string that is not content, such as an id, a URL or a file's bytes.
+    pub fn opaque(&mut self, text: &str, at: &Location<'_>) {
         // Unlike the standard library's test, this has no early exit, and so vectorises in Wasm.
         if text.bytes().fold(0, |all, byte| all | byte).is_ascii() {
             return self.evidence.skip(text.len());
@@ -192,15 +193,18 @@ impl TextSink for Scanner {
         self.end_string(text, at);
     }
 
-    fn key_order(&mut self, keys: &[Cow<'_, str>]) {
+    /// Takes the keys of one free-form object, in the order in which they were sent.
+    pub(crate) fn key_order(&mut self, keys: &[Cow<'_, str>]) {
         self.key_order.add(keys);
     }
 
-    fn begin_earlier(&mut self) {
+    /// What follows, up to [`Self::end_earlier`], is an earlier message or task that a reply repeats.
+    pub(crate) fn begin_earlier(&mut self) {
         self.outer = Some(Box::new(std::mem::take(self)));
     }
 
-    fn end_earlier(&mut self) {
+    /// The reply's own content goes on.
+    pub(crate) fn end_earlier(&mut self) {
         let Some(outer) = self.outer.take() else { return };
         let inner = std::mem::replace(self, *outer);
         self.earlier.marked += inner.earlier.marked + inner.codes().take(1).count();

@@ -1,20 +1,20 @@
-//! Hands free-form JSON to a [`TextSink`], for documents that are no A2A message.
+//! Hands free-form JSON to a [`Scanner`], for documents that are no A2A message.
 
-use crate::a2a::TextSink;
+use super::Scanner;
 use crate::json::Location;
 use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use std::borrow::Cow;
 
 pub(super) fn walk<'de, D: Deserializer<'de>>(
     json: D,
-    sink: &mut dyn TextSink,
+    sink: &mut Scanner,
     at: &Location<'_>,
 ) -> Result<(), D::Error> {
     Walk { sink, at }.deserialize(json)
 }
 
 struct Walk<'a> {
-    sink: &'a mut dyn TextSink,
+    sink: &'a mut Scanner,
     at: &'a Location<'a>,
 }
 

@@ -93,6 +93,25 @@ fn envoy_checks_the_pinned_address_itself() {
 }
 
 #[test]
+fn envoy_refuses_a_pin_that_spells_a_private_address_as_ipv6() {
+    let pinned_to = |address: &str| {
+        let egress = Egress::new();
+        let pin = egress.outside.target(address);
+        let _running = start(&egress, |config| {
+            let chosen = "%DYNAMIC_METADATA(envoy.filters.http.ext_authz:address)%";
+            *config = config.to_string().replace(chosen, &pin).parse().unwrap()
+        });
+        let refusal = egress.deliver(Way::Plain, HOOKS, &[]).err();
+        (refusal, egress.outside.receiver.received().len(), egress.outside.canary_connections())
+    };
+    assert_eq!(pinned_to(&ALLOWED.to_string()), (None, 1, 0));
+    assert_eq!(
+        pinned_to(&format!("[::ffff:{CANARY}]")),
+        (Some("egress.pin_rejected".into()), 0, 0)
+    );
+}
+
+#[test]
 fn it_reports_reloads_and_stops_gracefully() {
     let egress = Egress::new();
     let (mut validator, _envoy) = start(&egress, |_| {});
