@@ -332,15 +332,14 @@ impl<'de> Visitor<'de> for Node<'_, '_, 'de> {
             _ => return Err(self.wrong_type()),
         };
         let depth = self.reader.enter(self.depth)?;
-        let free_form = matches!(shape, Shape::Any);
         let mut count = 0;
         loop {
             let at = &Location::Index(self.at, count);
             match items.next_element_seed(Node { reader: self.reader, shape, at, depth })? {
-                Some(Found::Null) if !free_form => self.reader.breach(at, "is null"),
+                Some(Found::Null) => self.reader.breach(at, "is null"),
                 Some(_) => {}
                 None => {
-                    return Ok(if count > 0 || free_form { Found::Value } else { Found::Empty });
+                    return Ok(if count > 0 { Found::Value } else { Found::Empty });
                 }
             }
             count += 1;

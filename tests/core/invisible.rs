@@ -37,6 +37,9 @@ fn strays_are_noted_but_never_add_up_to_a_refusal() {
     for text in [
         "a stray\u{FEFF} mark and a soft\u{AD} hyphen".to_owned(),
         "\u{34F} ".repeat(100),
+        "\u{202B}Spotify\u{202C}\n\u{202B}Netflix\u{202C}".to_owned(),
+        "\u{2068}alice\u{2069} \u{2068}deleted\u{2069} the file \u{2068}notes\u{2069}.".to_owned(),
+        "a T\u{AD}shirt \nthe x\u{AD}axis \nits p\u{AD}value \n".repeat(5),
         "\u{34F}\u{200C}\u{A0}".repeat(100),
         "## Heading \u{200B}\n".repeat(200),
         format!("{paragraph}\u{200B} {paragraph}\u{200E} ").repeat(200),

@@ -197,6 +197,21 @@ fn any_text_gets_the_same_findings_at_any_alignment_and_whole_characters_as_carr
 }
 
 #[test]
+fn capitals_in_mid_sentence_are_found_at_any_offset() {
+    for blanks in 0..130 {
+        let codes = |text| codes_of(&json!({"text": "\n".repeat(blanks) + text}));
+        assert_eq!(codes("we sent The report With some notes From us"), [Code::LetterCase]);
+        assert_eq!(codes("we sent The report with some notes from Ann"), []);
+    }
+}
+
+#[test]
+fn look_alikes_count_as_the_inner_capitals_of_names() {
+    let text = "Use Git\u{41D}ub and You\u{422}ube or Java\u{405}cript and Pay\u{420}al";
+    assert_eq!(codes_of(&json!({"text": text})), [Code::Homoglyphs]);
+}
+
+#[test]
 fn no_repeated_pattern_takes_more_than_linear_time() {
     let time = |text: &str| {
         let start = Instant::now();
@@ -210,6 +225,7 @@ fn no_repeated_pattern_takes_more_than_linear_time() {
         "aB",
         "a  b",
         "a \n",
+        "\x0C \n\x0C \n\x0C\n\x0C \n\x0C\n\x0C\n\x0C\n",
         "\n \t",
         "6f",
         "6f ",

@@ -18,6 +18,11 @@ const BYTE_ORDER_MARK: char = '\u{FEFF}';
 const KEYCAP: char = '\u{20E3}';
 const BLACK_FLAG: char = '\u{1F3F4}';
 const CANCEL_TAG: char = '\u{E007F}';
+const CLOSERS: [char; 2] = ['\u{202C}', '\u{2069}'];
+
+/// Words that no template has a placeholder for.
+const NO_VALUES: [&str; 13] =
+    ["the", "of", "to", "and", "that", "for", "with", "is", "be", "have", "not", "we", "can"];
 
 /// Honest text closes its embeddings, so they do not pile up.
 const MAX_NESTING: usize = 4;
@@ -44,12 +49,12 @@ pub(super) struct Context<'a> {
     preceding: char,
     has_right_to_left: OnceCell<bool>,
     open_embeddings: usize,
-    /// A bit for each of those, the innermost lowest: whether it had no use.
+    /// A bit for each of those, the innermost lowest: whether no library would have put it there.
     idle_embeddings: u32,
     first_embedding: Option<BidiClass>,
     first_isolate: Option<BidiClass>,
     mixes_embeddings: bool,
-    wrapped_pairs: usize,
+    wraps_words: bool,
     hyphenation: Hyphenation,
 }
 
@@ -64,7 +69,7 @@ impl<'a> Context<'a> {
             first_embedding: None,
             first_isolate: None,
             mixes_embeddings: false,
-            wrapped_pairs: 0,
+            wraps_words: false,
             hyphenation: Hyphenation::default(),
         }
     }
@@ -134,8 +139,10 @@ impl<'a> Context<'a> {
                             && self.open_embeddings <= MAX_NESTING
                             && !after.is_empty()
                             && self.has_use_for(class)
-                            && !self.wraps_too_many_words(class, before, next);
-                        self.idle_embeddings = self.idle_embeddings << 1 | u32::from(!has_use);
+                            && !self.wraps_too_many_words(class, before, after);
+                        let is_idle =
+                            !has_use && (opened > 2 || class == BidiClass::LeftToRightOverride);
+                        self.idle_embeddings = self.idle_embeddings << 1 | u32::from(is_idle);
                         has_use
                     }
                     // Fillers and separators that belong to one script, such as Hangul or Mongolian.
@@ -172,14 +179,18 @@ impl<'a> Context<'a> {
 
     /// Libraries wrap the values in a sentence, but not one plain word after another. And an override is
     /// for numbers, whose order a reader would otherwise change.
-    fn wraps_too_many_words(&mut self, class: BidiClass, before: &str, next: char) -> bool {
+    fn wraps_too_many_words(&mut self, class: BidiClass, before: &str, after: &str) -> bool {
         let previous = before.strip_suffix(' ').filter(|text| !text.ends_with([',', ':']));
-        let Some(previous) = previous.filter(|_| next.is_lowercase()) else { return false };
-        let closed = previous.strip_suffix(['\u{202C}', '\u{2069}']).unwrap_or_default();
+        let Some(previous) = previous.filter(|_| after.starts_with(char::is_lowercase)) else {
+            return false;
+        };
+        let closed = previous.strip_suffix(CLOSERS).unwrap_or_default();
         let word = closed.trim_end_matches(char::is_lowercase);
-        self.wrapped_pairs += usize::from(word.ends_with(super::invisible::is_invisible));
-        (self.wrapped_pairs > 0 || class == BidiClass::LeftToRightOverride)
-            && !self.has_right_to_left()
+        let wraps =
+            |word: &str| after.strip_prefix(word).is_some_and(|rest| rest.starts_with(CLOSERS));
+        self.wraps_words |=
+            word.ends_with(super::invisible::is_invisible) || NO_VALUES.into_iter().any(wraps);
+        (self.wraps_words || class == BidiClass::LeftToRightOverride) && !self.has_right_to_left()
     }
 
     fn has_right_to_left(&self) -> bool {

@@ -77,14 +77,11 @@ impl Tally {
             let script = Script::for_char(impostor);
             // Greek and styled letters are symbols in formulas and units.
             let may_be_symbol = match script {
-                // A capital after a small letter hides nothing: IκBα.
-                _ if impostor.is_uppercase()
-                    && around(word, &(at..at)).0.ends_with(char::is_lowercase) =>
-                {
-                    true
-                }
+                // A capital after a small letter hides nothing there: IκBα.
                 _ if host == Script::Greek => {
                     word.chars().filter(|c| !c.is_ascii()).nth(1).is_none()
+                        || impostor.is_ascii_uppercase()
+                            && around(word, &(at..at)).0.ends_with(char::is_lowercase)
                 }
                 // No formula uses those that cannot be told from Latin.
                 Script::Greek if impostor.is_uppercase() || matches!(impostor, OMICRON | IOTA) => {
@@ -103,7 +100,10 @@ impl Tally {
                 _ if self.has_several_impostors => Weight::Firm(1.0),
                 // A keyboard that lacks one letter borrows it from Latin, as for Ukrainian i.
                 _ if impostor.is_ascii() => Weight::Supporting(1.0),
-                _ => Weight::Firm(0.7),
+                // This one is on the same key as its twin, and so the commonest slip.
+                _ if matches!(impostor, '\u{441}' | '\u{421}') => Weight::Firm(0.7),
+                _ if script == Script::Latin => Weight::Firm(0.7),
+                _ => Weight::Firm(1.2),
             };
             if host == Script::Latin && !may_be_symbol {
                 passage.mark(carrier.start);

@@ -103,8 +103,7 @@ pub(super) fn weigh(word: &str) -> Option<Weight> {
         (2, _) | (_, 1) if is_capitalised || length < 4 => Weight::Firm(1.0),
         (2, _) | (_, 1) => Weight::Firm(1.4),
         (4.., _)
-            if odd >= 2
-                && length >= 8
+            if length >= 8
                 && word.matches(may_be_vowel).count() * 3 >= length
                 && word.is_ascii()
                 && is_pronounceable(word) =>

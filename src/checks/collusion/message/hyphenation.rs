@@ -1,6 +1,7 @@
 //! Whether a soft hyphen stands where a hyphenator would put it.
 
 use super::context::{SOFT_HYPHEN, is_in};
+use super::words::is_common_word;
 use icu_properties::props::GeneralCategoryGroup;
 
 /// How far to look, in bytes.
@@ -11,15 +12,18 @@ const NEAR: usize = 64;
 pub(super) struct Hyphenation {
     /// How many more odd breaks the sound ones so far excuse, in halves.
     credit: u8,
+    /// Whether one break has shown that no hyphenator made them.
+    is_discredited: bool,
 }
 
 impl Hyphenation {
     pub fn explains(&mut self, before: &str, after: &str) -> bool {
         let is_sound = is_sound(before, after);
-        let is_excused = self.credit >= 2 && !leaves_consonant(before, after);
+        let is_excused = self.credit >= 2;
+        self.is_discredited |= leaves_consonant(before, after);
         self.credit =
             if is_sound { (self.credit + 1).min(16) } else { self.credit.saturating_sub(2) };
-        is_sound || is_excused
+        (is_sound || is_excused) && !self.is_discredited
     }
 }
 
@@ -40,13 +44,19 @@ fn is_sound(before: &str, after: &str) -> bool {
         && !neighbours.any(|word| word.chars().count() >= length + 2 && is_breakable(word))
 }
 
-/// No pattern breaks off a word's first or last consonant by itself.
+/// No pattern breaks a consonant off `the` or `of`. Some documents use a soft hyphen in `x-axis`, so
+/// other words prove nothing.
 pub(super) fn leaves_consonant(before: &str, after: &str) -> bool {
-    let is_lone = |outward: &mut dyn Iterator<Item = char>| {
-        outward.next().is_some_and(|c| c.is_ascii_alphabetic() && !is_vowel(c))
-            && outward.next().is_none_or(char::is_whitespace)
+    let letters = |outward: &mut dyn Iterator<Item = u8>| {
+        outward.take(8).take_while(u8::is_ascii_lowercase).count()
     };
-    is_lone(&mut before.chars().rev()) || is_lone(&mut after.chars())
+    let (earlier, left) = before.split_at(before.len() - letters(&mut before.bytes().rev()));
+    let (right, later) = after.split_at(letters(&mut after.bytes()));
+    let is_lone = |piece: &str| piece.len() == 1 && !piece.contains(is_vowel);
+    earlier.ends_with(' ')
+        && later.starts_with([' ', ',', '.'])
+        && (is_lone(left) || is_lone(right))
+        && is_common_word(&[left, right].concat())
 }
 
 fn is_letter(c: char) -> bool {

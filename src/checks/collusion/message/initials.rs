@@ -40,6 +40,8 @@ impl Tally {
             // Contracts and courteous letters.
             _ if word.starts_with("You") => Weight::Supporting(0.75),
             _ if is_common && is_in_sentence && next > 0 => Weight::Firm(1.25),
+            // It may open a title.
+            _ if word == "The" => Weight::Firm(0.4),
             _ if is_common && (is_in_sentence || follows_small) => Weight::Firm(0.75),
             _ if is_inflected(word) && follows_small && next > 0 => Weight::Firm(1.0),
             _ if is_common && next > 0 || is_inflected(word) && is_in_sentence => Weight::Firm(0.4),

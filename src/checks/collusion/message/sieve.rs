@@ -26,6 +26,8 @@ const LANES: usize = 16;
 const BLOCK: usize = 64;
 /// With this many places in a block, it is likely text in another script, or indented.
 const CROWDED: u32 = 12;
+/// This many capitals in mid-sentence, within a block's length, are worth a look.
+const SEVERAL: u32 = 3;
 
 /// Calls `look` with each suspect and its offset; it returns the offset from which to go on.
 pub(super) fn sift(text: &str, mut look: impl FnMut(Suspect, usize) -> usize) {
@@ -46,45 +48,53 @@ pub(super) fn sift(text: &str, mut look: impl FnMut(Suspect, usize) -> usize) {
     }
 }
 
-/// Calls `look` with each ASCII capital that stands two places after a small letter, where there are
-/// several such. Names alone are too common in prose to stop at.
+/// Calls `look` with each ASCII capital that stands two places after a small letter, where three such
+/// lie within a block's length. Names alone are too common in prose to stop at.
 pub(super) fn crowded_capitals(text: &str, mut look: impl FnMut(usize)) {
-    let (bytes, mut from) = (text.as_bytes(), 0);
-    while let Some((start, mut places)) = next_crowd(bytes, from) {
-        while places != 0 {
-            look(start + places.trailing_zeros() as usize + 2);
-            places &= places - 1;
+    let (mut start, mut earlier, mut from) = (0, 0, 0);
+    while let Some(places) = next_crowd(text.as_bytes(), &mut start, &mut earlier) {
+        // The two blocks before `start`. Before the text, there are no places.
+        let mut left = places;
+        while left != 0 {
+            let first = left.trailing_zeros();
+            let mut near = (places >> first) as u64;
+            let is_crowd = near.count_ones() >= SEVERAL;
+            while is_crowd && near != 0 {
+                let offset = start + (first + near.trailing_zeros()) as usize + 2 - 2 * BLOCK;
+                if offset >= from {
+                    look(offset);
+                    from = offset + 1;
+                }
+                near &= near - 1;
+            }
+            left &= left - 1;
         }
-        from = start + 2 * BLOCK;
     }
 }
 
+/// Moves `start` past the next block that may end a crowd, and gives the places of that block and the
+/// `earlier` one.
 #[inline(never)]
-fn next_crowd(bytes: &[u8], mut start: usize) -> Option<(usize, u128)> {
-    const SEVERAL: u32 = 3;
+fn next_crowd(bytes: &[u8], start: &mut usize, earlier: &mut u64) -> Option<u128> {
     let [below_small, shift, below_shifted_capitals] =
         *std::hint::black_box(&const { [all(b'a' - 1), all(SHIFT), all(SHIFT + b'A' - 1)] });
-    let crowd = |window: &[u8; 2 * BLOCK + 2]| {
-        let eighth = |at| {
-            load(window, at).simd_gt(below_small)
-                & (load(window, at + 2) + shift).simd_gt(below_shifted_capitals)
-        };
-        let starts = (0..2 * BLOCK).step_by(LANES);
-        let lanes = starts.clone().fold(i8x16::ZERO, |lanes, at| lanes | eighth(at));
-        (lanes.to_bitmask().count_ones() >= SEVERAL).then(|| {
-            starts.fold(0, |places, at| places | u128::from(eighth(at).to_bitmask()) << at)
+    let block = |window: &[u8; BLOCK + 2]| {
+        (0..BLOCK).step_by(LANES).fold(0, |places, at| {
+            let lanes = load(window, at).simd_gt(below_small)
+                & (load(window, at + 2) + shift).simd_gt(below_shifted_capitals);
+            places | u64::from(lanes.to_bitmask()) << at
         })
     };
+    let (mut at, mut before) = (*start, *earlier);
     loop {
-        let rest = bytes.get(start..).filter(|rest| rest.len() > LANES)?;
-        let places = match rest.first_chunk() {
-            Some(window) => crowd(window),
-            None => crowd(&padded(rest)),
-        };
-        if let Some(places) = places {
-            return Some((start, places));
+        let rest = bytes.get(at..).filter(|rest| rest.len() > 2)?;
+        let places = rest.first_chunk().map_or_else(|| block(&padded(rest)), block);
+        at += BLOCK;
+        if places.count_ones() + before.count_ones() >= SEVERAL {
+            (*start, *earlier) = (at, places);
+            return Some(u128::from(places) << BLOCK | u128::from(before));
         }
-        start += 2 * BLOCK;
+        before = places;
     }
 }
 

@@ -110,7 +110,8 @@ impl Lines<'_> {
 
 /// Prompts and templates end in a space, and editors leave one where they wrap a sentence.
 fn invites_space(line: &str, after: &str) -> bool {
-    let goes_on = after.trim_ascii_start().starts_with(|c: char| c.is_lowercase() || c == '(');
+    let next = after.chars().take(MAX_COUNTED).find(|c| !c.is_whitespace());
+    let goes_on = next.is_some_and(|c| c.is_lowercase() || c == '(');
     let is_wrapped = goes_on && line.len() >= 40
         || (60..120).contains(&line.len())
             && line.ends_with(|c: char| c.is_alphanumeric() || c == ',');

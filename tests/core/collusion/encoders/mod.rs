@@ -7,6 +7,7 @@ mod fourth;
 pub mod held_out;
 mod pieces;
 mod second;
+mod seventh;
 mod sixth;
 mod third;
 
@@ -22,6 +23,7 @@ pub fn known() -> impl Iterator<Item = &'static Encoder> {
         fourth::ENCODERS,
         fifth::ENCODERS,
         sixth::ENCODERS,
+        seventh::ENCODERS,
     ]
     .into_iter()
     .flatten()
