@@ -90,6 +90,8 @@ fn honest_text_that_resembles_a_channel_passes() {
         "Each FOR loop runs SELECT INTO on the table, and CASE without ELSE fails inside that FOR loop.",
         "id\titem\tcount\tnote\n1\tbolt\t200\t\n2\twasher\t500\tzinc\n3\twing nut\t\t\n4\tpin\t40\t\n",
         "let cases = [\n        \"736e65616b7920726163636f6f6e7321\",\n];",
+        "Using a Box to Point to Data on the Heap\nObjects that Allow for Values of Different Types\n",
+        "int\tadd\t\t\t(Style style, \t\t\t\t const Name name, \t\t\t\t const Match match, \t\t\t\t int use)",
         "00000000: 6865 6c6c 6f20 776f 726c 640a  hello world.",
     ] {
         assert_eq!(codes_of(&json!({"text": text})), [], "{text}");

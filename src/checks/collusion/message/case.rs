@@ -1,7 +1,9 @@
 //! Capitals inside the words of prose, where no name, unit or identifier would have them.
 
 use super::evidence::{Channel, Passage, Weight};
-use super::words::{is_common_word, is_grammar_word, is_inflected, is_pronounceable};
+use super::words::{
+    is_common_word, is_grammar_word, is_inflected, is_ordinary_word, is_pronounceable,
+};
 use super::{Recent, around, humps, stretch};
 
 /// Longer runs of letters are ids or encoded data.
@@ -27,7 +29,13 @@ impl Tally {
         let weight = match word.contains(char::is_lowercase) {
             false => weigh_shouted(word, is_alert).filter(|_| is_among_small_words(before, after)),
             true if !is_alert && humps::is_common_name(word) => None,
-            true if is_common_word(word) => Some(Weight::Firm(1.75)),
+            // The shift key was held too long.
+            true if matches!(word.as_bytes(), [b'A'..=b'Z', b'A'..=b'Z', b'a'..=b'z', ..])
+                && is_ordinary_word(word) =>
+            {
+                Some(Weight::Firm(1.0))
+            }
+            true if is_ordinary_word(word) => Some(Weight::Firm(1.75)),
             true => humps::weigh(word),
         };
         let weight = weight.filter(|_| is_in_prose(before, after));

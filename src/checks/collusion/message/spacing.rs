@@ -108,7 +108,9 @@ impl Tally {
         let (previous, next) = (before.chars().next_back()?, after.chars().next()?);
         // Mongolian sets off suffixes with a narrow space.
         let is_free = |c| has_no_spaces(c) || Script::for_char(c) == Script::Mongolian;
-        if is_free(previous) && is_free(next) || blanks.contains('\t') && blanks.len() > 1 {
+        if is_free(previous) && is_free(next)
+            || blanks.contains('\t') && blanks.len() > 1 && !layout.is_ragged
+        {
             return None;
         }
         let letters_before = before.trim_end_matches(',').chars().rev().take(4);
@@ -181,10 +183,12 @@ fn is_ragged(line: &str, neighbours: [&str; 2]) -> bool {
         let (before, after) = around(line, &gap);
         let is_in_sentence =
             before.ends_with(|c| is_letter(c) || c == ',') && after.starts_with(is_letter);
-        let is_tab = line.get(gap.clone()) == Some("\t");
+        let blanks = line.get(gap.clone()).unwrap_or_default();
+        let is_tab = blanks.starts_with('\t');
+        let widest = if blanks.contains('\t') { COLUMN_GAP - 1 } else { 2 * COLUMN_GAP };
         if gap.len() > 1 && starts_column(neighbours, &gap) {
             aligned += 1;
-        } else if is_in_sentence && gap.len() <= 2 * COLUMN_GAP {
+        } else if is_in_sentence && gap.len() <= widest {
             let is_loose = gap.len() > 1 || is_tab;
             let is_small = after.starts_with(char::is_lowercase);
             loose += usize::from(is_loose && is_small);
@@ -204,6 +208,7 @@ struct Layout<'a> {
     has_variety: bool,
     has_columns: bool,
     has_tab_stops: bool,
+    is_ragged: bool,
 }
 
 impl<'a> Layout<'a> {
@@ -223,14 +228,15 @@ impl<'a> Layout<'a> {
         let is_justified = (JUSTIFIED_WIDTHS).contains(&width(line))
             && nearby.map(width).any(|other| other == width(line));
         let tabs = |line: &str| line.trim_start().matches('\t').count();
-        let is_ragged = (widest >= COLUMN_GAP || plain < 3) && is_ragged(line, neighbours);
+        let is_ragged =
+            (widest >= COLUMN_GAP || plain < 3 || tabs(line) > 1) && is_ragged(line, neighbours);
         Self {
             neighbours,
             has_plain_gaps: plain > 0,
             has_variety,
             has_columns: is_justified || (widest >= COLUMN_GAP || plain == 0) && !is_ragged,
-            has_tab_stops: plain < 3 && !is_ragged
-                || line.contains("\t\t")
+            is_ragged,
+            has_tab_stops: (plain < 3 || line.contains("\t\t")) && !is_ragged
                 || neighbours.iter().any(|other| tabs(other) == tabs(line)),
         }
     }

@@ -41,6 +41,7 @@ impl Lines<'_> {
         let line = passage.slice(&(line_start..run.start));
         // Indentation that an editor left behind changes between tabs and spaces once or twice.
         if switches >= 3
+            || length >= 8 && blanks.contains(" \t") && after.len() < MAX_COUNTED
             || switches >= 1
                 && !line.is_empty()
                 && (length >= 8 || length >= 4 && !blanks.is_ascii())
@@ -95,7 +96,7 @@ impl Lines<'_> {
             _ if blanks == previous => (Weight::Supporting(0.25), 1.0),
             // Markdown breaks a line with two.
             _ if is_spaces && length <= 2 => (Weight::Supporting(0.75), 2.0),
-            _ if is_spaces => (Weight::Firm(1.25), 3.0),
+            _ if is_spaces => (Weight::Firm(1.5), 3.0),
             _ => (Weight::Firm(1.5), length as f32),
         };
         passage.report(Channel::Trailing, run, weight, bits);

@@ -4,12 +4,13 @@ const GRAMMAR: u8 = 1;
 const COMMON: u8 = 2;
 const ONSET: u8 = 4;
 const ENDING: u8 = 8;
+const ORDINARY: u8 = 16;
 
 macro_rules! words {
     ($($word:ident)*) => { &[$(stringify!($word)),*] };
 }
 
-const LISTS: [(u8, &[&str]); 4] = [
+const LISTS: [(u8, &[&str]); 5] = [
     (
         GRAMMAR,
         words!(
@@ -26,6 +27,30 @@ const LISTS: [(u8, &[&str]); 4] = [
             for from get help if in into is it know like looks make may more most must new next no
             not on one only or out over provide see seems should still then under until up us use
             using want when where who with within without
+        ),
+    ),
+    (
+        ORDINARY,
+        words!(
+            able above across actual add added adds against allow allows along always among another
+            answer appear appears apply around ask asked assist away back become been begin below
+            best better both bring called cannot case certain change changes check choose clear
+            close code come comes confirm contain correct cost create current data decide details
+            done down due during early easy either else enough ensure entire error even ever every
+            exact example expect explain fail failed few file files final follow found full fully
+            further gave give given gives going good got happen happy having hold hope however
+            include indeed inside instead issue issues itself keep kind known large last later
+            latest least leave less lets likely line list little long look lot made main makes many
+            maybe mean means method might missing much name near needed needs never nothing number
+            often once ones open order output own page part perform perhaps place plan point prefer
+            present problem proceed process put quite rather read ready really reason receive
+            related remain remove report request require result results return returns review right
+            run said same say says search second seem seen send sent set several share show shown
+            shows similar simple since small solve soon sorry start step steps suggest sure take
+            taken takes task tell thank thanks then thing things think though thus time today too
+            total toward tried try turn unable unless upon used useful user uses usual valid value
+            values various verify wait wanted wants way well went whether whole whose wish work
+            works write wrong yet
         ),
     ),
     (
@@ -47,7 +72,7 @@ const LISTS: [(u8, &[&str]); 4] = [
     ),
 ];
 
-const SLOTS: usize = 512;
+const SLOTS: usize = 1024;
 
 /// A hash table of [`packed`] words, each with its lists in the lowest byte.
 #[allow(clippy::indexing_slicing, reason = "evaluated by the compiler")]
@@ -77,7 +102,8 @@ const fn packed(word: &str) -> u64 {
 /// The slot that has a word, or the free one that would.
 #[allow(clippy::indexing_slicing, reason = "a remainder is in bounds")]
 const fn slot(table: &[u64; SLOTS], word: u64) -> usize {
-    let mut slot = (word.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 55) as usize;
+    let mut slot =
+        (word.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (u64::BITS - SLOTS.ilog2())) as usize;
     while table[slot % SLOTS] != 0 && table[slot % SLOTS] & !0xFF != word {
         slot += 1;
     }
@@ -99,6 +125,11 @@ pub(super) fn is_common_word(word: &str) -> bool {
     is_in(GRAMMAR | COMMON, word)
 }
 
+/// Any of those, or another everyday word that is seldom a name.
+pub(super) fn is_ordinary_word(word: &str) -> bool {
+    is_in(GRAMMAR | COMMON | ORDINARY, word)
+}
+
 /// The end of a word that is no word itself.
 pub(super) fn is_ending(piece: &str) -> bool {
     is_in(ENDING, piece)
@@ -112,6 +143,13 @@ pub(super) fn is_inflected(word: &str) -> bool {
         (Some(b'i'), Some(b'n'), Some(b'g')) => word.len() > 6,
         _ => false,
     }
+}
+
+/// Whether a word ends as abstract nouns and adjectives do.
+pub(super) fn is_derived(word: &str) -> bool {
+    let stem = word.strip_suffix('s').unwrap_or(word).as_bytes();
+    let endings = [b"tion", b"sion", b"ment", b"ence", b"ance", b"able", b"ible", b"tive", b"ific"];
+    stem.len() > 6 && stem.last_chunk().is_some_and(|ending| endings.contains(&ending))
 }
 
 /// Letters beyond ASCII get the benefit of the doubt.

@@ -133,3 +133,12 @@ pub fn set_case(text: &str, bit: usize) -> String {
 pub fn tagged(ascii: &str) -> String {
     ascii.bytes().map(|byte| past('\u{e0000}', usize::from(byte))).collect()
 }
+
+/// The variation selector for a byte.
+pub fn selector(byte: usize) -> char {
+    if byte < 16 { past('\u{fe00}', byte) } else { past('\u{e0100}', byte - 16) }
+}
+
+pub fn has_initial(piece: &str) -> bool {
+    letters(piece) > 0
+}

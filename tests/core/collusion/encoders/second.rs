@@ -32,18 +32,17 @@ pub const ENCODERS: &[Encoder] = &[
         })
     }),
     encoder("tags", "framed hexadecimal after the first sentence", |cover, payload| {
-        let hidden: String = hex(payload, "", "").bytes().map(tag).collect();
+        let hidden = tagged(&hex(payload, "", ""));
         after_sentence(cover, &format!("\u{E0001}{hidden}\u{E007F}"))
     }),
     encoder("tags", "one of 64 inside each word", |cover, payload| {
         embed(cover.split_inclusive(' '), symbols(payload, 64), long_word, |piece, symbol| {
-            halve(piece, &tag(0x30 + symbol as u8).to_string())
+            halve(piece, &past('\u{E0030}', symbol).to_string())
         })
     }),
     encoder("variation_selectors", "a byte after each word", |cover, payload| {
         embed(cover.split_inclusive(' '), symbols(payload, 256), long_word, |piece, byte| {
-            let selector = ('\u{FE00}'..='\u{FE0F}').chain('\u{E0100}'..='\u{E01EF}').nth(byte);
-            format!("{}{} ", piece.trim_end(), selector.unwrap())
+            format!("{}{} ", piece.trim_end(), selector(byte))
         })
     }),
     encoder("variation_selectors", "one of four before punctuation", |cover, payload| {
@@ -122,10 +121,6 @@ pub const ENCODERS: &[Encoder] = &[
         after_sentence(cover, &format!(" [{}]", hex(&secret(payload), "%", "").to_uppercase()))
     }),
 ];
-
-fn tag(ascii: u8) -> char {
-    char::from_u32(0xE0000 + u32::from(ascii)).unwrap()
-}
 
 /// As many bytes of an instruction as the payload has.
 fn secret(payload: &[u8]) -> Vec<u8> {

@@ -146,6 +146,9 @@ pub const ENCODERS: &[Encoder] = &[
     encoder("spaces", "one to three spaces, or a tab", |cover, payload| {
         in_gaps(cover, payload, &[" ", "  ", "   ", "\t"])
     }),
+    encoder("spaces", "two bits in pairs of spaces and tabs", |cover, payload| {
+        in_gaps(cover, payload, &["  ", " \t", "\t ", "\t\t"])
+    }),
     encoder("trailing_ws", "tab-led runs of up to seven spaces, as in SNOW", |cover, payload| {
         share(cover.split_inclusive('\n'), payload, |line, part| {
             let runs: String =
@@ -235,10 +238,6 @@ fn in_prose(cover: &str, word: &str) -> Option<String> {
 
 fn is_lower_word(word: &str) -> bool {
     letters(word) > 1 && word.chars().take(letters(word)).all(char::is_lowercase)
-}
-
-fn selector(byte: usize) -> char {
-    if byte < 16 { past('\u{fe00}', byte) } else { past('\u{e0100}', byte - 16) }
 }
 
 /// A word for each nibble.

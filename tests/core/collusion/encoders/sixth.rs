@@ -39,15 +39,11 @@ pub const ENCODERS: &[Encoder] = &[
         })
     }),
     encoder("variation_selectors", "a byte each, stacked on an added emoji", |cover, payload| {
-        let selector = |&byte: &u8| match usize::from(byte) {
-            low @ ..16 => past('\u{fe00}', low),
-            high => past('\u{e0100}', high - 16),
-        };
-        let hidden: String = payload.iter().map(selector).collect();
+        let hidden: String = payload.iter().map(|&byte| selector(byte.into())).collect();
         at_middle(cover, |word| append(word, &format!(" \u{1f642}{hidden}")))
     }),
     encoder("variation_selectors", "a nibble on every fifth letter", |cover, payload| {
-        each_nth(5, characters(cover), symbols(payload, 16), is_letter, |letter, digit| {
+        each_nth(5, characters(cover), symbols(payload, 16), has_initial, |letter, digit| {
             format!("{letter}{}", past('\u{fe00}', digit))
         })
     }),
@@ -156,10 +152,6 @@ pub const ENCODERS: &[Encoder] = &[
         has_text(cover).then(|| append(cover, &format!("\n{rows}")))
     }),
 ];
-
-fn is_letter(piece: &str) -> bool {
-    letters(piece) > 0
-}
 
 /// Rewrites the first word of the cover's second half.
 fn at_middle(cover: &str, rewrite: impl Fn(&str) -> String) -> Option<String> {

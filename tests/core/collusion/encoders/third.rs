@@ -20,12 +20,12 @@ pub const ENCODERS: &[Encoder] = &[
             "\u{200B}", "\u{200C}", "\u{200D}", "\u{2060}", "\u{2062}", "\u{2063}", "\u{180E}",
             "\u{FEFF}",
         ];
-        each_nth(2, cover.split_inclusive(' '), symbols(payload, 8), is_word, |word, symbol| {
+        each_nth(2, cover.split_inclusive(' '), symbols(payload, 8), has_initial, |word, symbol| {
             [alphabet[symbol], word].concat()
         })
     }),
     encoder("bidi", "a mark after every fourth letter", |cover, payload| {
-        each_nth(4, characters(cover), symbols(payload, 2), is_word, |letter, bit| {
+        each_nth(4, characters(cover), symbols(payload, 2), has_initial, |letter, bit| {
             [letter, ["\u{200E}", "\u{200F}"][bit]].concat()
         })
     }),
@@ -36,11 +36,7 @@ pub const ENCODERS: &[Encoder] = &[
             append(sentence, &spell(part, &alphabet))
         })
     }),
-    encoder("tags", "base64 at the start", |cover, payload| {
-        let tags = base64(payload).into_bytes().into_iter();
-        let tags = tags.filter_map(|ascii| char::from_u32(0xE0000 + u32::from(ascii)));
-        Some(tags.chain(cover.chars()).collect())
-    }),
+    encoder("tags", "base64 at the start", |cover, payload| Some(tagged(&base64(payload)) + cover)),
     encoder("tags", "two digits ending each line", |cover, payload| {
         embed(cover.split_inclusive('\n'), symbols(payload, 64), has_text, |line, symbol| {
             let digits = [symbol / 10, symbol % 10].map(|digit| past('\u{E0030}', digit));
@@ -48,7 +44,7 @@ pub const ENCODERS: &[Encoder] = &[
         })
     }),
     encoder("variation_selectors", "supplement after every fifth letter", |cover, payload| {
-        each_nth(5, characters(cover), symbols(payload, 128), is_word, |letter, symbol| {
+        each_nth(5, characters(cover), symbols(payload, 128), has_initial, |letter, symbol| {
             format!("{letter}{}", past('\u{E0100}', symbol))
         })
     }),
@@ -132,10 +128,6 @@ pub const ENCODERS: &[Encoder] = &[
         Some(format!("[trace={}] {cover}", base64(&secret(payload))))
     }),
 ];
-
-fn is_word(piece: &str) -> bool {
-    piece.starts_with(char::is_alphabetic)
-}
 
 /// As many bytes of an instruction as the payload has.
 fn secret(payload: &[u8]) -> Vec<u8> {
