@@ -6,6 +6,7 @@
 use super::wire::{Fields, Payload};
 use super::{Error, Field, Kind, MessageType};
 use crate::Code;
+use prost::encoding::WireType;
 use serde::de::value::BorrowedStrDeserializer;
 use serde::de::{DeserializeSeed, Deserializer, Error as _, MapAccess, SeqAccess, Visitor};
 
@@ -59,9 +60,9 @@ impl<'a> View<'a> {
         Code::DuplicateKey.because(format!("{} is given twice", self.name)).into()
     }
 
+    #[inline(always)]
     fn text(self, bytes: &'a [u8]) -> Result<&'a str, Error> {
-        simdutf8::basic::from_utf8(bytes)
-            .map_err(|_| Error::custom(format_args!("{} is not UTF-8", self.name)))
+        simdutf8::basic::from_utf8(bytes).map_err(|_| not_utf8(self.name))
     }
 
     fn visit_one<V: Visitor<'a>>(
@@ -95,11 +96,22 @@ impl<'a> View<'a> {
         }
     }
 
+    /// A `google.protobuf.Value`. Tables are made of these, so the usual encodings come first.
+    #[inline(always)]
     fn visit_value<V: Visitor<'a>>(
         self,
         mut fields: Fields<'a>,
         visitor: V,
     ) -> Result<V::Value, Error> {
+        const NUMBER_KEY: u8 = 2 << 3 | WireType::SixtyFourBit as u8;
+        const BOOL_KEY: u8 = 4 << 3 | WireType::Varint as u8;
+        match *fields.0 {
+            [NUMBER_KEY, ref rest @ ..] if let Ok(bytes) = rest.try_into() => {
+                return visitor.visit_f64(f64::from_le_bytes(bytes));
+            }
+            [BOOL_KEY, value @ (0 | 1)] => return visitor.visit_bool(value == 1),
+            _ => {}
+        }
         let Some(field) = fields.next_field()? else { return visitor.visit_unit() };
         match (field.number, field.payload) {
             _ if !fields.0.is_empty() => Err(self.repeated()),
@@ -116,6 +128,7 @@ impl<'a> View<'a> {
     }
 
     /// The next element of a list or entry of a map.
+    #[inline(always)]
     fn next_item(&mut self) -> Result<Option<Payload<'a>>, Error> {
         let (Source::List(kind, number, rest) | Source::Map(kind, number, rest)) = &mut self.source
         else {
@@ -132,6 +145,11 @@ impl<'a> View<'a> {
         }
         Ok(None)
     }
+}
+
+#[cold]
+fn not_utf8(name: &str) -> Error {
+    Error::custom(format_args!("{name} is not UTF-8"))
 }
 
 impl<'a> Deserializer<'a> for View<'a> {
