@@ -1,7 +1,7 @@
 //! Whether a soft hyphen stands where a hyphenator would put it.
 
 use super::context::{SOFT_HYPHEN, is_in};
-use super::words::is_common_word;
+use super::words::{is_common_word, is_vowel};
 use icu_properties::props::GeneralCategoryGroup;
 
 /// How far to look, in bytes.
@@ -61,10 +61,6 @@ pub(super) fn leaves_consonant(before: &str, after: &str) -> bool {
 
 fn is_letter(c: char) -> bool {
     c.is_alphabetic() || is_in(GeneralCategoryGroup::Mark, c)
-}
-
-fn is_vowel(c: char) -> bool {
-    "aeiouyAEIOUY".contains(c)
 }
 
 /// `outward` runs from the hyphen to the end of the word. Only inside a word is one letter a syllable.

@@ -152,9 +152,13 @@ pub(super) fn is_derived(word: &str) -> bool {
     stem.len() > 6 && stem.last_chunk().is_some_and(|ending| endings.contains(&ending))
 }
 
+pub(super) fn is_vowel(c: char) -> bool {
+    matches!(c.to_ascii_lowercase(), 'a' | 'e' | 'i' | 'o' | 'u' | 'y')
+}
+
 /// Letters beyond ASCII get the benefit of the doubt.
 pub(super) fn may_be_vowel(c: char) -> bool {
-    !c.is_ascii() || matches!(c.to_ascii_lowercase(), 'a' | 'e' | 'i' | 'o' | 'u' | 'y')
+    !c.is_ascii() || is_vowel(c)
 }
 
 /// Whether letters could be said as a word, in the languages of western Europe.
