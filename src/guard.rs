@@ -48,7 +48,7 @@ impl Guard {
 
     /// Judges and records a whole request as the filter would, except for who owns its task: that
     /// is learnt from replies, which take an [`Exchange`].
-    pub fn inspect(&self, request: &Request, host: &impl Host) -> Verdict {
+    pub fn inspect(&self, request: &Request, host: &dyn Host) -> Verdict {
         let (mut exchange, body) = (Exchange::offline(), request.body.as_slice());
         let mut at_headers =
             exchange.on_request_headers(self, host, &request.headers(), body.is_empty());

@@ -25,7 +25,7 @@ pub(crate) enum Change<T> {
 
 /// Changes a slot, again if another worker got in between. `None` if that never ends.
 pub(crate) fn update<T>(
-    host: &impl Host,
+    host: &dyn Host,
     slot: &str,
     mut change: impl FnMut(&mut Vec<u8>) -> Change<T>,
 ) -> Option<T> {

@@ -41,7 +41,7 @@ impl Head {
     }
 
     /// The head with its version, or the start of a new epoch. `None` if it is damaged.
-    pub fn load(ring: Ring, host: &impl Host) -> Option<(Self, Option<u32>)> {
+    pub fn load(ring: Ring, host: &dyn Host) -> Option<(Self, Option<u32>)> {
         let (stored, version) = host.load(ring.head).unzip();
         let stored = stored.unwrap_or_else(|| vec![0; FIXED_BYTES]);
         let (hash, numbers) = stored.split_first_chunk()?;
@@ -58,7 +58,7 @@ impl Head {
     /// Applies `change` atomically, and returns what it returned in the attempt that held.
     pub fn update<T>(
         ring: Ring,
-        host: &impl Host,
+        host: &dyn Host,
         mut change: impl FnMut(&mut Self) -> T,
     ) -> Option<T> {
         for _ in 0..SWAP_ATTEMPTS {

@@ -57,7 +57,7 @@ pub struct Appended {
 }
 
 /// Gives an entry its place in the chain, or else counts it.
-pub fn append(entry: &Entry<'_>, ledger: Option<&LedgerRules>, host: &impl Host) -> Appended {
+pub fn append(entry: &Entry<'_>, ledger: Option<&LedgerRules>, host: &dyn Host) -> Appended {
     let is_anonymous =
         entry.principal.is_none() && entry.target.is_none() && entry.direction != Direction::Egress;
     // A flood leaves room for the one record that says a card has changed.
@@ -84,7 +84,7 @@ pub fn append(entry: &Entry<'_>, ledger: Option<&LedgerRules>, host: &impl Host)
 fn append_if(
     ring: Ring,
     entry: &Entry<'_>,
-    host: &impl Host,
+    host: &dyn Host,
     mut admit: impl FnMut(&mut Head) -> Result<(), Option<Finding>>,
 ) -> (String, Result<(), Option<Finding>>) {
     let mut record = entry.begin();
@@ -144,12 +144,12 @@ fn obstacle(head: &Head, room: u64) -> Option<Finding> {
 }
 
 /// Why a verified caller's call would now be refused for want of a record, if it would.
-pub(crate) fn obstacle_to_calls(rules: &LedgerRules, host: &impl Host) -> Option<Finding> {
+pub(crate) fn obstacle_to_calls(rules: &LedgerRules, host: &dyn Host) -> Option<Finding> {
     admit(&mut Head::load(Ring::SHIPPED, host)?.0, rules, MAX_BACKLOG, None, 0).err().flatten()
 }
 
 /// The epoch of the records that go to the ledger.
-pub(crate) fn shipped_epoch(host: &impl Host) -> Option<u64> {
+pub(crate) fn shipped_epoch(host: &dyn Host) -> Option<u64> {
     match Head::load(Ring::SHIPPED, host)? {
         (head, Some(_)) => Some(head.link.epoch),
         (_, None) => Head::update(Ring::SHIPPED, host, |head| head.link.epoch),
@@ -157,18 +157,18 @@ pub(crate) fn shipped_epoch(host: &impl Host) -> Option<u64> {
 }
 
 /// The sequence number of the newest record that waits for the ledger, if any does.
-pub(crate) fn newest_unshipped(host: &impl Host) -> Option<u64> {
+pub(crate) fn newest_unshipped(host: &dyn Host) -> Option<u64> {
     let (head, _) = Head::load(Ring::SHIPPED, host)?;
     (head.backlog() > 0).then_some(head.link.sequence)
 }
 
 /// The newest record's place in the chain of a policy without a ledger.
-pub fn newest(host: &impl Host) -> Option<Link> {
+pub fn newest(host: &dyn Host) -> Option<Link> {
     Head::load(Ring::WRAPPING, host).map(|(head, _)| head.link).filter(|link| link.sequence > 0)
 }
 
 /// The record at `sequence`, if the ring of a policy without a ledger holds it.
-pub fn read(sequence: u64, host: &impl Host) -> Option<String> {
+pub fn read(sequence: u64, host: &dyn Host) -> Option<String> {
     let stretch = Ring::WRAPPING.read_from(sequence, &Head::load(Ring::WRAPPING, host)?.0, host)?;
     str::from_utf8(stretch.lines()).ok()?.lines().next().map(str::to_owned)
 }

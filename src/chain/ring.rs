@@ -52,7 +52,7 @@ impl Ring {
     }
 
     /// `None` if the page's slot holds another round's records, or nothing yet.
-    pub fn read_from(self, first: u64, head: &Head, host: &impl Host) -> Option<Stretch> {
+    pub fn read_from(self, first: u64, head: &Head, host: &dyn Host) -> Option<Stretch> {
         let skipped = first.checked_sub(1)? % PAGE_RECORDS;
         let last = first.checked_next_multiple_of(PAGE_RECORDS)?.min(head.link.sequence);
         let (page, version) = match last.is_multiple_of(PAGE_RECORDS) {

@@ -99,7 +99,7 @@ impl Shipper {
     pub const TICK: Duration = Duration::from_millis(20);
 
     /// The next batch, if one is due. Call it from a timer, and after each answer.
-    pub fn poll(&mut self, agent: &str, host: &impl Host) -> Option<Vec<u8>> {
+    pub fn poll(&mut self, agent: &str, host: &dyn Host) -> Option<Vec<u8>> {
         let now = host.now();
         self.is_enrolled = self.is_enrolled || enrol(agent, host);
         if !self.holds_lease(host) || self.in_flight.is_some() || now < self.retry_at {
@@ -138,7 +138,7 @@ impl Shipper {
     }
 
     /// What a proxy sends with the batch that [`Self::poll`] has just returned.
-    pub fn presence(&self, host: &impl Host) -> Option<Presence> {
+    pub fn presence(&self, host: &dyn Host) -> Option<Presence> {
         let agents = String::from_utf8(host.load(AGENTS_SLOT)?.0).ok()?;
         let agents = agents.split_whitespace().map(str::to_owned).collect();
         Some(Presence { agents, epoch: shipped_epoch(host)?, answers: self.answers })
@@ -146,7 +146,7 @@ impl Shipper {
 
     /// The answer to the last batch: its body if the status was 200. Returns whether that
     /// acknowledged the batch; if not, the batch will be sent again.
-    pub fn on_answer(&mut self, body: Option<&[u8]>, host: &impl Host) -> bool {
+    pub fn on_answer(&mut self, body: Option<&[u8]>, host: &dyn Host) -> bool {
         let Sent { through, pages } = self.in_flight.take().unwrap_or_default();
         let answer = body.and_then(|body| serde_json::from_slice::<Acknowledgement>(body).ok());
         let Some(answer) = answer.filter(|answer| answer.through == through) else {
@@ -172,7 +172,7 @@ impl Shipper {
     }
 
     /// Whether a whole batch is waiting, so that it is better not to wait for the timer.
-    pub fn is_behind(&self, host: &impl Host) -> bool {
+    pub fn is_behind(&self, host: &dyn Host) -> bool {
         self.is_closing
             || Head::load(RING, host).is_some_and(|(head, _)| head.backlog() >= MAX_BATCH_RECORDS)
     }
@@ -183,11 +183,11 @@ impl Shipper {
     }
 
     /// Whether the epoch has ended, and the ledger has all of it.
-    pub fn is_finished(&self, host: &impl Host) -> bool {
+    pub fn is_finished(&self, host: &dyn Host) -> bool {
         Head::load(RING, host).is_none_or(|(head, _)| head.is_closed && head.backlog() == 0)
     }
 
-    fn holds_lease(&mut self, host: &impl Host) -> bool {
+    fn holds_lease(&mut self, host: &dyn Host) -> bool {
         let (id, now) = (*self.id.get_or_insert_with(|| host.random()), host.now());
         let (lease, version) = host.load(LEASE_SLOT).unzip();
         if let [holder, until] = lease.unwrap_or_default().as_chunks().0 {
@@ -210,7 +210,7 @@ impl Shipper {
     }
 
     /// Puts the count of skipped verdicts, and the end of the epoch, into the chain.
-    fn write_marker(&mut self, agent: &str, host: &impl Host) {
+    fn write_marker(&mut self, agent: &str, host: &dyn Host) {
         let Some((head, _)) = Head::load(RING, host).filter(|(head, _)| !head.is_closed) else {
             return;
         };
@@ -239,7 +239,7 @@ impl Shipper {
 }
 
 /// Lists the agent for whichever plugin's worker holds the lease.
-fn enrol(agent: &str, host: &impl Host) -> bool {
+fn enrol(agent: &str, host: &dyn Host) -> bool {
     let (agents, version) = host.load(AGENTS_SLOT).unzip();
     let agents = agents.unwrap_or_default();
     agents.split(|&b| b == b' ').any(|known| known == agent.as_bytes())

@@ -87,7 +87,7 @@ impl Callers {
         &self,
         bearer: Option<&[u8]>,
         cache: &JwtCache,
-        host: &impl Host,
+        host: &dyn Host,
         now: u64,
     ) -> Identity {
         let mut verified =
@@ -146,7 +146,7 @@ impl Callers {
         }
     }
 
-    fn by_peer(&self, host: &impl Host) -> Identity {
+    fn by_peer(&self, host: &dyn Host) -> Identity {
         let Some(peer) = (!self.trust_domains.is_empty()).then(|| host.peer_identity()).flatten()
         else {
             return Identity::Absent(None);
@@ -182,11 +182,11 @@ fn spiffe_trust_domain(id: &str) -> Option<&str> {
 
 impl EnvoyJwt {
     /// Istio stores the claims of all its providers under one key.
-    fn has_verified(&self, host: &impl Host) -> bool {
+    fn has_verified(&self, host: &dyn Host) -> bool {
         host.verified_claim(&self.metadata_key, "iss").is_some_and(|issuer| issuer == self.issuer)
     }
 
-    fn principal(&self, host: &impl Host) -> Option<Principal> {
+    fn principal(&self, host: &dyn Host) -> Option<Principal> {
         let subject = host.verified_claim(&self.metadata_key, &self.claim)?;
         is_valid_name(&subject).then(|| Principal::new(subject, self.issuer.clone()))
     }

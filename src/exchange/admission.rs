@@ -37,7 +37,7 @@ impl Exchange {
     pub(super) fn admit(
         &mut self,
         guard: &Guard,
-        host: &impl Host,
+        host: &dyn Host,
         mut pending: Pending,
         then: Then,
     ) -> Step {
@@ -54,7 +54,7 @@ impl Exchange {
     pub(super) fn on_request_answer(
         &mut self,
         guard: &Guard,
-        host: &impl Host,
+        host: &dyn Host,
         answer: Option<&[u8]>,
     ) -> Step {
         let asked = self.pending.as_mut().and_then(|pending| pending.asked.take());
@@ -71,7 +71,7 @@ impl Exchange {
     fn proceed(
         &mut self,
         guard: &Guard,
-        host: &impl Host,
+        host: &dyn Host,
         mut pending: Pending,
         then: Then,
     ) -> Step {
@@ -114,7 +114,7 @@ impl Exchange {
     }
 
     /// The host has sent that refusal.
-    pub fn on_slow_body(&mut self, guard: &Guard, host: &impl Host) -> Option<Outcome> {
+    pub fn on_slow_body(&mut self, guard: &Guard, host: &dyn Host) -> Option<Outcome> {
         let mut verdict = self.pending.take()?.verdict;
         verdict.add(crate::a2a::too_slow());
         self.refused = true;
@@ -122,7 +122,7 @@ impl Exchange {
     }
 
     /// The exchange is over. A request that never got its verdict is recorded now.
-    pub fn on_done(&mut self, guard: &Guard, host: &impl Host) -> Option<Outcome> {
+    pub fn on_done(&mut self, guard: &Guard, host: &dyn Host) -> Option<Outcome> {
         let Pending { mut verdict, asked, .. } = self.pending.take()?;
         let no_body = "the exchange ended before the body came";
         verdict.add(match asked {
@@ -137,7 +137,7 @@ impl Exchange {
     pub(super) fn on_early_reply(
         &mut self,
         guard: &Guard,
-        host: &impl Host,
+        host: &dyn Host,
         status: u16,
     ) -> Option<Step> {
         let is_asking = self.pending.as_ref()?.asked.is_some();
@@ -155,7 +155,7 @@ impl Exchange {
 }
 
 /// For a step that cannot be taken back once the record turns out to have no room.
-pub(super) fn check_recordable(guard: &Guard, host: &impl Host, verdict: &mut Verdict) {
+pub(super) fn check_recordable(guard: &Guard, host: &dyn Host, verdict: &mut Verdict) {
     verdict.extend(
         guard.policy.ledger.as_ref().and_then(|rules| chain::obstacle_to_calls(rules, host)),
     );

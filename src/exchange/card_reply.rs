@@ -40,7 +40,7 @@ impl Exchange {
     pub(super) fn on_card(
         &mut self,
         guard: &Guard,
-        host: &impl Host,
+        host: &dyn Host,
         body: &[u8],
         status: u16,
     ) -> Step {
@@ -61,7 +61,7 @@ impl Exchange {
     fn check_protobuf_card(
         &self,
         guard: &Guard,
-        host: &impl Host,
+        host: &dyn Host,
         method: &grpc::Method,
         card: &[u8],
         verdict: &mut Verdict,
@@ -114,7 +114,7 @@ impl Exchange {
     fn check_card(
         &self,
         guard: &Guard,
-        host: &impl Host,
+        host: &dyn Host,
         body: &[u8],
         body_digest: Digest,
         span: Range<usize>,

@@ -16,7 +16,7 @@ impl Exchange {
     pub(super) fn authenticate(
         &mut self,
         guard: &Guard,
-        host: &impl Host,
+        host: &dyn Host,
         head: &Head<'_>,
         verdict: &mut Verdict,
     ) {

@@ -25,7 +25,7 @@ impl Exchange {
             && guard.policy.modes.decide(Code::TaskNotFound) == Decision::Deny
     }
 
-    pub(super) fn on_list(&mut self, guard: &Guard, host: &impl Host, page: &[u8]) -> Step {
+    pub(super) fn on_list(&mut self, guard: &Guard, host: &dyn Host, page: &[u8]) -> Step {
         let mut question = Question { rule: TaskRule::Listed, ..self.empty_question(guard) };
         let listed = self.retain_tasks(guard, page, |task| {
             question.tasks.push(task);
@@ -50,7 +50,7 @@ impl Exchange {
     pub(super) fn on_list_answer(
         &mut self,
         guard: &Guard,
-        host: &impl Host,
+        host: &dyn Host,
         answer: Option<&[u8]>,
         read: impl Fn(Range<usize>) -> Vec<u8>,
     ) -> Step {
@@ -74,7 +74,7 @@ impl Exchange {
     fn finish_list(
         &mut self,
         guard: &Guard,
-        host: &impl Host,
+        host: &dyn Host,
         page: &[u8],
         mut own: Vec<Key>,
     ) -> Step {
@@ -101,7 +101,7 @@ impl Exchange {
         task_list::retain(page, self.binding, &mut |id| keeps(space.task(&Entry::id(id))))
     }
 
-    fn refuse_list(&mut self, guard: &Guard, host: &impl Host, fault: Finding) -> Step {
+    fn refuse_list(&mut self, guard: &Guard, host: &dyn Host, fault: Finding) -> Step {
         self.finish_reply(guard, host, found(guard, fault), None.into(), None)
     }
 }

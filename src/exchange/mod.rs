@@ -89,7 +89,7 @@ impl Exchange {
     pub fn on_answer(
         &mut self,
         guard: &Guard,
-        host: &impl Host,
+        host: &dyn Host,
         answer: Option<&[u8]>,
         read: impl Fn(Range<usize>) -> Vec<u8>,
     ) -> Step {
@@ -103,7 +103,7 @@ impl Exchange {
     fn conclude(
         &self,
         guard: &Guard,
-        host: &impl Host,
+        host: &dyn Host,
         direction: Direction,
         mut verdict: Verdict,
         Evidence { body, events, creates }: Evidence,

@@ -53,7 +53,7 @@ impl Exchange {
     fn question_about_ids(
         &self,
         guard: &Guard,
-        host: &impl Host,
+        host: &dyn Host,
     ) -> Result<Option<Question>, Finding> {
         let call = &self.call;
         let Some(operation) = call.operation.filter(|_| self.has_owner(guard)) else {
@@ -97,7 +97,7 @@ impl Exchange {
     pub(super) fn consult_owners(
         &mut self,
         guard: &Guard,
-        host: &impl Host,
+        host: &dyn Host,
         verdict: &mut Verdict,
     ) -> Option<Question> {
         let mut question = verdict.check(self.question_about_ids(guard, host)).flatten();
@@ -136,7 +136,7 @@ impl Exchange {
     pub(super) fn hear_ledger(
         &mut self,
         guard: &Guard,
-        host: &impl Host,
+        host: &dyn Host,
         question: &Question,
         answer: Option<&[u8]>,
         verdict: &mut Verdict,
@@ -163,7 +163,7 @@ impl Exchange {
     }
 
     /// Spends a single-use token at this proxy, unless this exchange has done so.
-    pub(super) fn spend_token(&mut self, guard: &Guard, host: &impl Host) -> Result<(), Finding> {
+    pub(super) fn spend_token(&mut self, guard: &Guard, host: &dyn Host) -> Result<(), Finding> {
         match self.token.as_ref().filter(|token| token.once) {
             Some(token) if !std::mem::replace(&mut self.token_is_spent, true) => {
                 guard.policy.tokens.single_use.spend(token, host, host.now().as_secs())
@@ -199,7 +199,7 @@ impl Exchange {
     }
 }
 
-pub(super) fn ask(question: &mut Question, host: &impl Host) -> Flow {
+pub(super) fn ask(question: &mut Question, host: &dyn Host) -> Flow {
     question.epoch = chain::shipped_epoch(host).unwrap_or_default();
     if let Some(newest) = chain::newest_unshipped(host).filter(|_| question.may_be_forgotten(host))
     {

@@ -37,7 +37,7 @@ impl Exchange {
     pub fn on_reply_headers(
         &mut self,
         guard: &Guard,
-        host: &impl Host,
+        host: &dyn Host,
         headers: &[Header<'_>],
         end: bool,
     ) -> Step {
@@ -99,7 +99,7 @@ impl Exchange {
     pub fn on_reply_body(
         &mut self,
         guard: &Guard,
-        host: &impl Host,
+        host: &dyn Host,
         held: usize,
         end: bool,
         read: impl Fn(Range<usize>) -> Vec<u8>,
@@ -138,7 +138,7 @@ impl Exchange {
     pub fn on_reply_trailers(
         &mut self,
         guard: &Guard,
-        host: &impl Host,
+        host: &dyn Host,
         trailers: &[Header<'_>],
         held: usize,
         read: impl Fn(Range<usize>) -> Vec<u8>,
@@ -161,7 +161,7 @@ impl Exchange {
     fn check_grpc_error(
         &mut self,
         guard: &Guard,
-        host: &impl Host,
+        host: &dyn Host,
         head: &ReplyHead<'_>,
     ) -> Option<Step> {
         let (text, details) = head.grpc_error().filter(|_| self.is_call && !self.refused)?;
@@ -184,7 +184,7 @@ impl Exchange {
     pub(super) fn on_whole_reply(
         &mut self,
         guard: &Guard,
-        host: &impl Host,
+        host: &dyn Host,
         body: &[u8],
         status: u16,
     ) -> Step {
@@ -213,7 +213,7 @@ impl Exchange {
     pub(super) fn judge_reply(
         &mut self,
         guard: &Guard,
-        host: &impl Host,
+        host: &dyn Host,
         message: &[u8],
         is_error: bool,
         mut scanner: Scanner,
@@ -239,7 +239,7 @@ impl Exchange {
     pub(super) fn finish_reply(
         &mut self,
         guard: &Guard,
-        host: &impl Host,
+        host: &dyn Host,
         verdict: Verdict,
         evidence: Evidence,
         rewritten: Option<Vec<u8>>,

@@ -13,7 +13,7 @@ impl Exchange {
     pub fn on_request_headers(
         &mut self,
         guard: &Guard,
-        host: &impl Host,
+        host: &dyn Host,
         headers: &[Header<'_>],
         end: bool,
     ) -> Step {
@@ -87,7 +87,7 @@ impl Exchange {
     pub fn on_request_body<B: AsRef<[u8]>>(
         &mut self,
         guard: &Guard,
-        host: &impl Host,
+        host: &dyn Host,
         held: usize,
         end: bool,
         read: impl FnOnce() -> B,
@@ -146,12 +146,7 @@ impl Exchange {
         pending.verdict.check(check_size(guard, head.content_length.unwrap_or(0)));
     }
 
-    fn await_request_body(
-        &mut self,
-        guard: &Guard,
-        host: &impl Host,
-        mut pending: Pending,
-    ) -> Step {
+    fn await_request_body(&mut self, guard: &Guard, host: &dyn Host, mut pending: Pending) -> Step {
         if self.may_have_run(guard) {
             check_recordable(guard, host, &mut pending.verdict);
             if guard.policy.collusion.quarantine.is_some() {
@@ -167,7 +162,7 @@ impl Exchange {
     fn read_body(
         &mut self,
         guard: &Guard,
-        host: &impl Host,
+        host: &dyn Host,
         mut pending: Pending,
         mut body: &[u8],
     ) -> Step {

@@ -41,7 +41,7 @@ impl Exchange {
     pub(super) fn on_events(
         &mut self,
         guard: &Guard,
-        host: &impl Host,
+        host: &dyn Host,
         held: usize,
         read: impl Fn(Range<usize>) -> Vec<u8>,
     ) -> Step {
@@ -93,7 +93,7 @@ impl Exchange {
     fn judge_events(
         &mut self,
         guard: &Guard,
-        host: &impl Host,
+        host: &dyn Host,
         events: Events,
         bytes: &[u8],
         ends: &[usize],
@@ -128,7 +128,7 @@ impl Exchange {
     fn judge_event(
         &mut self,
         guard: &Guard,
-        host: &impl Host,
+        host: &dyn Host,
         events: Events,
         event: &[u8],
     ) -> (Verdict, Evidence) {
@@ -153,7 +153,7 @@ impl Exchange {
     fn record_folded(
         &self,
         guard: &Guard,
-        host: &impl Host,
+        host: &dyn Host,
         end: usize,
         batch: &mut Batch,
     ) -> Result<(), Finding> {
@@ -175,7 +175,7 @@ impl Exchange {
     fn record_event(
         &self,
         guard: &Guard,
-        host: &impl Host,
+        host: &dyn Host,
         verdict: Verdict,
         evidence: Evidence,
         batch: &mut Batch,

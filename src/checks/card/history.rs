@@ -28,7 +28,7 @@ impl Edition {
 
     /// Remembers this edition, and says if `source` last served another. Clients choose unlisted
     /// sources, so those have their own slots and cannot push out the rest.
-    pub fn note_change(self, source: &str, is_listed: bool, host: &impl Host) -> Option<Finding> {
+    pub fn note_change(self, source: &str, is_listed: bool, host: &dyn Host) -> Option<Finding> {
         let Digest(source) = Digest::of(format!("{source} {}", self.is_for_03).as_bytes());
         let slot =
             format!("a2a-defend/1/cards/{}/{}", u8::from(is_listed), source[31] % SLOTS_PER_GROUP);

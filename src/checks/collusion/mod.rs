@@ -46,7 +46,7 @@ impl CollusionRules {
         &self,
         scanner: Scanner,
         turn: &Turn<'_>,
-        host: &impl Host,
+        host: &dyn Host,
         verdict: &mut Verdict,
     ) {
         verdict.extend(scanner.findings());

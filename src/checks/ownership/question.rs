@@ -139,7 +139,7 @@ impl Question {
     }
 
     /// The answer of a proxy that has no ledger.
-    pub(crate) fn answer_from_table(&self, host: &impl Host) -> Option<Answer> {
+    pub(crate) fn answer_from_table(&self, host: &dyn Host) -> Option<Answer> {
         let owner_of = |item| table::owner(item, host);
         let mut answer = Answer {
             tasks: self.tasks.iter().copied().map(owner_of).collect(),
@@ -153,7 +153,7 @@ impl Question {
     }
 
     /// Takes out what the table settles, and returns those of the tasks that are the caller's.
-    pub(crate) fn narrow(&mut self, host: &impl Host) -> Vec<Key> {
+    pub(crate) fn narrow(&mut self, host: &dyn Host) -> Vec<Key> {
         let mut own = Vec::new();
         self.tasks.retain(|&task| match table::owner(task, host) {
             Some(owner) if owner == self.caller => {
@@ -168,7 +168,7 @@ impl Question {
 
     /// Takes out what the ledger could take for free, because this proxy has not shipped its owner
     /// yet, and returns the objection.
-    pub(crate) fn take_known_foreign(&mut self, host: &impl Host) -> Vec<Finding> {
+    pub(crate) fn take_known_foreign(&mut self, host: &dyn Host) -> Vec<Finding> {
         let owner_of = |item| table::owner(item, host);
         let context = self.context.and_then(|context| context.owner(self.caller, owner_of));
         if self.is_anothers(&context) {
@@ -185,7 +185,7 @@ impl Question {
     }
 
     /// Whether the table could have held one of these ids, and dropped it for want of room.
-    pub(crate) fn may_be_forgotten(&self, host: &impl Host) -> bool {
+    pub(crate) fn may_be_forgotten(&self, host: &dyn Host) -> bool {
         let contexts =
             self.context.iter().flat_map(|context| [Some(context.key), context.without_tenant]);
         self.tasks
@@ -200,7 +200,7 @@ impl Question {
     }
 
     /// Reads the ledger's answer, and keeps its owners in the table.
-    pub(crate) fn read_answer(&self, body: &[u8], host: &impl Host) -> Option<Answer> {
+    pub(crate) fn read_answer(&self, body: &[u8], host: &dyn Host) -> Option<Answer> {
         let mut answer: Answer = serde_json::from_slice(body).ok()?;
         if answer.tasks.len() != self.tasks.len() {
             return None;

@@ -22,26 +22,26 @@ fn find(stored: &[u8], item: Key) -> Option<Key> {
     rows(stored).iter().find(|[known, _]| *known == item.0).map(|&[_, owner]| Key(owner))
 }
 
-pub(crate) fn owner(item: Key, host: &impl Host) -> Option<Key> {
+pub(crate) fn owner(item: Key, host: &dyn Host) -> Option<Key> {
     find(&host.load(&slot(item))?.0, item)
 }
 
 /// Whether the item's slot is full. Only such a slot has lost rows.
-pub(super) fn is_crowded(item: Key, host: &impl Host) -> bool {
+pub(super) fn is_crowded(item: Key, host: &dyn Host) -> bool {
     host.load(&slot(item)).is_some_and(|(stored, _)| rows(&stored).len() >= ROWS_PER_SLOT)
 }
 
 /// Gives an item to `owner` unless someone has it, and returns who has it then.
-pub(crate) fn claim(item: Key, owner: Key, host: &impl Host) -> Option<Key> {
+pub(crate) fn claim(item: Key, owner: Key, host: &dyn Host) -> Option<Key> {
     write(item, owner, false, host)
 }
 
 /// Takes the ledger's word.
-pub(super) fn set(item: Key, owner: Key, host: &impl Host) {
+pub(super) fn set(item: Key, owner: Key, host: &dyn Host) {
     write(item, owner, true, host);
 }
 
-fn write(item: Key, owner: Key, overrules: bool, host: &impl Host) -> Option<Key> {
+fn write(item: Key, owner: Key, overrules: bool, host: &dyn Host) -> Option<Key> {
     host::update(host, &slot(item), |stored| {
         let displaced = match find(stored, item) {
             Some(known) if known == owner || !overrules => return Change::Spared(known),

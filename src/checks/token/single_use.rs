@@ -27,13 +27,13 @@ impl SingleUseTable {
     }
 
     /// Refuses a spent token, without spending a fresh one.
-    pub fn check(self, token: &VerifiedToken, host: &impl Host) -> Result<(), Finding> {
+    pub fn check(self, token: &VerifiedToken, host: &dyn Host) -> Result<(), Finding> {
         let (slot, fingerprint) = locate(token);
         check_absent(&host.load(&slot).unwrap_or_default().0, &fingerprint)
     }
 
     /// Spends a token. Of any number of racing calls, one succeeds.
-    pub fn spend(self, token: &VerifiedToken, host: &impl Host, now: u64) -> Result<(), Finding> {
+    pub fn spend(self, token: &VerifiedToken, host: &dyn Host, now: u64) -> Result<(), Finding> {
         // A slow body must not carry a token past the time at which its entry may be dropped.
         token.check_current(now)?;
         let (slot, fingerprint) = locate(token);

@@ -87,7 +87,7 @@ pub(super) fn follow(
     rules: &CollusionRules,
     scanner: &Scanner,
     turn: &Turn<'_>,
-    host: &impl Host,
+    host: &dyn Host,
     verdict: &mut Verdict,
 ) {
     // Anonymous callers would share one record, and so answer for each other.

@@ -28,7 +28,7 @@ impl PairTable {
     /// is no room for it.
     pub(super) fn update<T>(
         &self,
-        host: &impl Host,
+        host: &dyn Host,
         agent: &str,
         principal: &Principal,
         now_ms: u64,
@@ -59,7 +59,7 @@ impl PairTable {
     }
 }
 
-fn agree_on_seed(host: &impl Host) -> Option<Vec<u8>> {
+fn agree_on_seed(host: &dyn Host) -> Option<Vec<u8>> {
     host::update(host, SEED_SLOT, |seed| {
         if !seed.is_empty() {
             return Change::Spared(seed.clone());
