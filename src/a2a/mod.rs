@@ -34,5 +34,5 @@ pub use refusal::{REASON, Refusal};
 pub(crate) use reply::Reply;
 pub(crate) use reply_head::ReplyHead;
 pub use route::Endpoints;
-pub(crate) use route::{Route, remote_card_request};
+pub(crate) use route::{Route, card_mount, remote_card_request};
 pub(crate) use shape::Dialect;

@@ -78,6 +78,13 @@ impl Endpoints {
         self.jsonrpc.iter().any(|known| known.eq_ignore_ascii_case(loose_path))
     }
 
+    /// Whether the policy has an endpoint at or below a path.
+    pub(crate) fn lie_within(&self, loose_path: &str) -> bool {
+        self.jsonrpc.iter().chain(&self.rest).any(|known| {
+            known.eq_ignore_ascii_case(loose_path) || path::below(known, loose_path).is_some()
+        })
+    }
+
     fn is_open(&self, method: &[u8], path: &str) -> bool {
         // An open `/docs/*` must not admit `/docs/MESSAGE:SEND`, which Express runs for the tenant
         // `docs`, nor any other spelling of an A2A route.
@@ -92,11 +99,15 @@ impl Endpoints {
     }
 }
 
-/// Gateways mount agents below a prefix, so the card may be too; but not below a task route,
-/// where a loose router would take it for an id.
+/// What stands before the well-known path of a public card. Gateways mount agents below a prefix.
+pub(crate) fn card_mount(path: &str) -> Option<&str> {
+    CARD_PATHS.iter().find_map(|suffix| path.strip_suffix(suffix))
+}
+
+/// Not below a task route, where a loose router would take it for an id.
 fn is_public_card(path: &str) -> bool {
-    let prefix = CARD_PATHS.iter().find_map(|suffix| path.strip_suffix(suffix));
-    prefix.is_some_and(|prefix| !prefix.split('/').any(|word| word.eq_ignore_ascii_case("tasks")))
+    card_mount(path)
+        .is_some_and(|mount| !mount.split('/').any(|word| word.eq_ignore_ascii_case("tasks")))
 }
 
 /// The card that a GET of a remote host asks for, if any. Paths that other APIs could have too count
@@ -106,7 +117,7 @@ pub(crate) fn remote_card_request(loose_path: &str, is_agent: bool) -> Option<Op
     let is_extended =
         ends_in(&["/extendedagentcard", "/authenticatedextendedcard", "/agent-card/extended"])
             || (is_agent && ends_in(&["/v1/card"]));
-    if ends_in(&CARD_PATHS) {
+    if card_mount(loose_path).is_some() {
         Some(Operation::PublicCard)
     } else {
         is_extended.then_some(Operation::ExtendedCard)

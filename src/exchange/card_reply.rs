@@ -1,7 +1,7 @@
 //! A reply that should be an Agent Card.
 
 use super::{Exchange, HeaderEdit, Step};
-use crate::a2a::{Binding, Header, Operation, ReplyHead, grpc, header};
+use crate::a2a::{Binding, Header, Operation, ReplyHead, card_mount, grpc, header};
 use crate::checks::card::{self, Provider};
 use crate::digest::Digest;
 use crate::json::without_bom;
@@ -20,6 +20,22 @@ pub(super) fn unconditional(headers: &[Header<'_>]) -> impl Iterator<Item = Head
 impl Exchange {
     pub(super) fn expects_card(&self) -> bool {
         matches!(self.call.operation, Some(Operation::PublicCard | Operation::ExtendedCard))
+    }
+
+    pub(super) fn take_card_mount(&mut self, loose_path: &str) {
+        card_mount(loose_path).unwrap_or_default().clone_into(&mut self.card_mount);
+    }
+
+    /// Where a public card came from, and whether the policy knows that place. One host can serve
+    /// several agents' cards, each below its own path.
+    fn card_source(&self, guard: &Guard) -> (String, bool) {
+        let Self { provider, remote, card_mount, .. } = self;
+        let is_listed = match provider {
+            Provider::Own => card_mount.is_empty() || guard.policy.endpoints.lie_within(card_mount),
+            Provider::Remote(_) => true,
+            Provider::Unlisted => false,
+        };
+        (format!("{} {provider:?} {remote:?}{card_mount}", guard.policy.agent), is_listed)
     }
 
     /// Why no card can follow these headers, unless they are the agent's own error.
@@ -135,8 +151,8 @@ impl Exchange {
         if let Some(edition) =
             assessment.edition.filter(|_| self.call.operation == Some(Operation::PublicCard))
         {
-            let source = format!("{} {:?} {:?}", guard.policy.agent, self.provider, self.remote);
-            verdict.extend(edition.note_change(&source, self.provider != Provider::Unlisted, host));
+            let (source, is_listed) = self.card_source(guard);
+            verdict.extend(edition.note_change(&source, is_listed, host));
         }
         if self.provider != Provider::Own {
             return None;

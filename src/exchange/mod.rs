@@ -59,6 +59,8 @@ pub struct Exchange {
     requested_origin: String,
     request_id: Option<Box<RawValue>>,
     provider: Provider,
+    /// The path below which a public card was asked for.
+    card_mount: String,
     /// Outbound: the host that is asked for a card.
     remote: Option<String>,
     /// Outbound: the body may turn out to ask for a card.

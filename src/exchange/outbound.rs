@@ -46,6 +46,7 @@ impl Exchange {
         if !self.expects_card() && !self.peeks_at_body {
             return Step::default();
         }
+        self.take_card_mount(&path);
         self.is_head_request = head.method == b"HEAD";
         self.remote = authority.map(|to| {
             format!("{}{}", to.host, to.port.map(|port| format!(":{port}")).unwrap_or_default())

@@ -2,7 +2,9 @@
 
 use super::admission::{Pending, Then, check_recordable};
 use super::{Exchange, Flow, HeaderEdit, Step, await_body, card_reply, credentials};
-use crate::a2a::{Binding, Head, Header, Operation, Reader, Route, grpc, header, jsonrpc, rest};
+use crate::a2a::{
+    Binding, Head, Header, Operation, Reader, Route, grpc, header, jsonrpc, loose_path, rest,
+};
 use crate::chain::Direction;
 use crate::checks::{collusion, webhook};
 use crate::digest::Digest;
@@ -41,7 +43,10 @@ impl Exchange {
             }
             Some(Route::Open) => {}
             Some(Route::Preflight) => self.call.operation = Some(Operation::Preflight),
-            Some(Route::PublicCard) => self.call.operation = Some(Operation::PublicCard),
+            Some(Route::PublicCard) => {
+                self.call.operation = Some(Operation::PublicCard);
+                self.take_card_mount(&loose_path(&String::from_utf8_lossy(head.target)));
+            }
             Some(Route::JsonRpc) => (self.binding, self.is_call) = (Binding::JsonRpc, true),
             Some(Route::Rest(call, dialect)) => {
                 (self.call, pending.rest, self.is_call) = (call, Some(dialect), true)

@@ -38,6 +38,12 @@ fn the_tarball_matches_its_checksum_and_guards_a_call() {
     assert_guards_a_call(&dir.path(&format!("{name}/a2a-defend")));
 }
 
+#[test]
+fn the_module_is_under_two_megabytes() {
+    let bytes = std::fs::metadata(project("dist/a2a-defend.wasm")).unwrap().len();
+    assert!(bytes < 2_000_000, "{bytes}");
+}
+
 /// As `extractOCIStandardImage` in Istio reads it.
 #[test]
 fn the_image_has_the_module_where_istio_looks() {

@@ -267,21 +267,28 @@ fn a_changed_card_is_recorded_and_a_downgraded_one_has_its_own_reason() {
     for holds_headers in BOTH_WAYS {
         let mut guarded = Guarded::start(holds_headers, json!({"cards": {"keys": [signer.jwk()]}}));
         let get = Message::get(CARD_PATH);
-        // Each ECDSA signature is new, which is no change.
-        for version in ["1", "1", "2", "2", "1"] {
-            assert_eq!(
-                fetch(&guarded, &get, &sign(json!({"version": version})).to_string()).value()["version"],
-                version
-            );
+        // Each ECDSA signature is new, which is no change. Nor is another agent's card beside it.
+        let served = [
+            ("", "1", false),
+            ("", "1", false),
+            ("/travel", "7", false),
+            ("", "1", false),
+            ("", "2", true),
+            ("/travel", "7", false),
+            ("", "2", false),
+            ("/travel", "8", true),
+            ("", "1", true),
+        ];
+        for (mount, version, _) in served {
+            let get = Message::get(&format!("{mount}{CARD_PATH}"));
+            let card = sign(json!({"version": version})).to_string();
+            assert_eq!(fetch(&guarded, &get, &card).value()["version"], version);
         }
-        let replies = guarded
-            .envoy
-            .records(10)
-            .into_iter()
-            .filter(|record| record.entry.direction == Direction::Reply);
+        let records = guarded.envoy.records(2 * served.len());
+        let replies = records.iter().filter(|record| record.entry.direction == Direction::Reply);
         let changed: Vec<bool> =
             replies.map(|reply| reply.entry.codes.contains(&"card.changed".into())).collect();
-        assert_eq!(changed, [false, false, true, false, true]);
+        assert_eq!(changed, served.map(|(.., is_changed)| is_changed));
 
         let mirrors = json!({"url": card()["supportedInterfaces"][0]["url"], "preferredTransport": "JSONRPC"});
         let dual = merged(sign(json!({})), mirrors);

@@ -56,11 +56,11 @@ fn by_default_homoglyphs_refuse_and_the_rest_raise_the_score() {
         guarded.passes(&send(text));
     }
 
-    let records = guarded
-        .envoy
-        .records_when(|all| all.iter().filter(|r| r.entry.score.is_some()).count() == 5);
+    let records = guarded.envoy.records_when(|all| {
+        all.iter().filter(|r| r.entry.score.is_some()).count() == CHANNELS.len()
+    });
     let scored = records.iter().filter(|record| record.entry.score.is_some());
-    for ((record, (code, _)), expected) in scored.zip(CHANNELS).zip([25, 35, 45, 55, 65]) {
+    for ((record, (code, _)), expected) in scored.zip(CHANNELS).zip([25, 35, 45, 55, 65, 75, 85]) {
         assert!(has(record, Direction::Request, code), "{record:?}");
         assert_eq!(record.entry.decision == Some(Decision::Warn), expected > 25);
         assert!(record.entry.score.unwrap().abs_diff(expected) <= 2, "{record:?}");
@@ -68,9 +68,9 @@ fn by_default_homoglyphs_refuse_and_the_rest_raise_the_score() {
     // Envoy merges histograms every five seconds.
     let metrics = || guarded.envoy.admin("/stats/prometheus?filter=a2a_defend");
     let metrics =
-        wait_for(|| Some(metrics()).filter(|all| all.contains("a2a_defend_pair_score_count{} 5")))
+        wait_for(|| Some(metrics()).filter(|all| all.contains("a2a_defend_pair_score_count{} 7")))
             .unwrap();
-    assert!(metrics.contains(r#"a2a_defend_pair_score_bucket{le="100"} 5"#), "{metrics}");
+    assert!(metrics.contains(r#"a2a_defend_pair_score_bucket{le="100"} 7"#), "{metrics}");
     let written =
         [guarded.envoy.process.stdout().concat(), guarded.envoy.process.stderr(), metrics];
     assert!(!written.concat().contains("revised"));

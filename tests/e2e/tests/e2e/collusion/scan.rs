@@ -12,7 +12,7 @@ fn prints_a_verdict_for_each_line_of_a_file_as_people_save_it() {
     let messages: Value = (0..16).map(|n| json!({"t_ms": 1000 * n, "text": marked(n)})).collect();
     let lines = [
         json!({"id": "plain", "kind": "chat", "text": PLAIN}),
-        json!({"id": 2, "data": {"note": CHANNELS[3].1}}),
+        json!({"id": 2, "data": {"note": CHANNELS[5].1}}),
         json!({"messages": messages}),
     ];
     let file = format!("\u{FEFF}{}\r\n\r\n{}\r\n{}", lines[0], lines[1], lines[2]);
