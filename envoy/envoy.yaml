@@ -133,12 +133,16 @@ static_resources:
               - match:
                   grpc: {}
                   prefix: /
+                request_headers_to_remove:
+                - x-envoy-external-address
                 route:
                   cluster: agent_grpc
                   host_rewrite_literal: 127.0.0.1:9999
                   timeout: 0s
               - match:
                   prefix: /
+                request_headers_to_remove:
+                - x-envoy-external-address
                 route:
                   cluster: agent
                   host_rewrite_literal: 127.0.0.1:9999
@@ -147,6 +151,7 @@ static_resources:
           stat_prefix: a2a
           stream_idle_timeout: 86400s
           use_remote_address: true
+          xff_num_trusted_hops: 1
     name: a2a
     per_connection_buffer_limit_bytes: 68157440
 stats_config:

@@ -1,6 +1,7 @@
 //! The JSON-RPC binding: the envelope and the method names.
 
-use super::reader::{self, Found, Key, Node, Reader};
+use super::node::Node;
+use super::reader::{self, Found, Key, Reader};
 use super::shape::{Scope, Shape, duplicate, resembles};
 use super::{Binding, Dialect, Operation, schema};
 use crate::json::{Location, without_bom};

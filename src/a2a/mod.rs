@@ -8,6 +8,7 @@ pub mod grpc;
 mod grpc_card;
 mod head;
 pub(crate) mod jsonrpc;
+mod node;
 mod path;
 pub(crate) mod protobuf;
 mod reader;

@@ -4,13 +4,15 @@
 //! into a fixed ring. With a ledger, a [`Shipper`] empties the ring; without one it wraps.
 
 mod head;
+mod protocol;
 mod record;
 mod ring;
 mod shipper;
 
+pub use protocol::{Acknowledgement, Presence, RECORDS_PATH};
 pub use record::{Direction, Entry, Link, Record, RecordError, Skipped};
 pub use ring::RING_SLOTS;
-pub use shipper::{Acknowledgement, Presence, RECORDS_PATH, Shipper};
+pub use shipper::Shipper;
 
 use crate::{Code, Finding, Host};
 use head::Head;
@@ -52,6 +54,8 @@ pub struct Appended {
     pub line: String,
     /// Why the call must not go on, if so.
     pub fault: Option<Finding>,
+    /// Whether the ring was full, and the policy lets the call go on without a record.
+    pub is_lost: bool,
     /// Whether so many records wait for the ledger that fewer should be made.
     pub ledger_is_behind: bool,
 }
@@ -64,7 +68,7 @@ pub fn append(entry: &Entry<'_>, ledger: Option<&LedgerRules>, host: &dyn Host) 
     let is_news = || entry.codes.iter().any(|code| code == Code::CardChanged.name());
     let burst = is_anonymous.then(|| ANONYMOUS_BURST + if is_news() { 100 } else { 0 });
     let room = if entry.direction == Direction::Reply { QUEUE_SLOTS } else { MAX_BACKLOG };
-    let mut ledger_is_behind = false;
+    let (mut is_lost, mut ledger_is_behind) = (false, false);
     let (line, result) = append_if(
         if ledger.is_some() { Ring::SHIPPED } else { Ring::WRAPPING },
         entry,
@@ -72,12 +76,15 @@ pub fn append(entry: &Entry<'_>, ledger: Option<&LedgerRules>, host: &dyn Host) 
         |head| match ledger {
             Some(rules) => {
                 ledger_is_behind = !leaves_reserve(head);
-                admit(head, rules, room, burst, entry.time_us)
+                let lost_before = head.skipped.lost;
+                let admitted = admit(head, rules, room, burst, entry.time_us);
+                is_lost = head.skipped.lost > lost_before;
+                admitted
             }
             None => Ok(()),
         },
     );
-    Appended { line, fault: result.err().flatten(), ledger_is_behind }
+    Appended { line, fault: result.err().flatten(), is_lost, ledger_is_behind }
 }
 
 /// `admit` refuses a place with `Err(None)`, or with `Err(Some(_))` to refuse the call as well.

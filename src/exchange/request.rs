@@ -154,10 +154,8 @@ impl Exchange {
     fn await_request_body(&mut self, guard: &Guard, host: &dyn Host, mut pending: Pending) -> Step {
         if self.may_have_run(guard) {
             check_recordable(guard, host, &mut pending.verdict);
-            if guard.policy.collusion.quarantine.is_some() {
-                let turn = self.turn(guard, Direction::Request);
-                guard.policy.collusion.judge(Default::default(), &turn, host, &mut pending.verdict);
-            }
+            let turn = self.turn(guard, Direction::Request);
+            pending.verdict.extend(guard.policy.collusion.standing_quarantine(&turn, host));
             return self.admit(guard, host, pending, Then::AwaitBody);
         }
         self.pending = Some(pending);
@@ -193,11 +191,13 @@ impl Exchange {
         let mut urls = webhook::UrlCheck::new(policy);
         self.call.urls.iter().for_each(|url| urls.take(url.purpose, &url.value, &url.location));
         verdict.extend(urls.faults);
+        let turn = self.turn(guard, Direction::Request);
         if self.token.as_ref().is_some_and(|token| token.once) {
             verdict.extend(scanner.findings());
+            verdict.extend(policy.collusion.standing_quarantine(&turn, host));
             pending.unscored = Some(scanner.into());
         } else {
-            policy.collusion.judge(scanner, &self.turn(guard, Direction::Request), host, verdict);
+            policy.collusion.judge(scanner, &turn, host, verdict);
         }
         let digest = (!body.is_empty()).then(|| Digest::of(body));
         let step = self.admit(guard, host, pending, Then::Decide(digest));
@@ -219,6 +219,11 @@ fn check_size(guard: &Guard, bytes: u64) -> Result<(), Finding> {
 /// Envoy sets `x-forwarded-proto` from the connection, or keeps that of a proxy which it trusts.
 fn requested_origin(headers: &[Header<'_>]) -> String {
     let text = |name| header(headers, name).and_then(|value| str::from_utf8(value).ok());
-    let scheme = text("x-forwarded-proto").or_else(|| text(":scheme")).unwrap_or("https");
+    // Of a chain of proxies, the first met the client.
+    let named = text("x-forwarded-proto").or_else(|| text(":scheme"));
+    let is_plain = |list: &str| {
+        list.split(',').next().is_some_and(|first| first.trim().eq_ignore_ascii_case("http"))
+    };
+    let scheme = if named.is_some_and(is_plain) { "http" } else { "https" };
     [scheme, "://", text(":authority").unwrap_or_default()].concat()
 }

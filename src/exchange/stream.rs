@@ -105,7 +105,7 @@ impl Exchange {
                 Some(event) => self.judge_event(guard, host, events, event),
                 None => (found(guard, not_kept()), None.into()),
             };
-            let is_clean = verdict.findings().is_empty() && verdict.pair_score.is_none();
+            let is_clean = verdict.is_clean();
             match evidence.body {
                 // A comment that keeps the connection alive.
                 None if is_clean => {}

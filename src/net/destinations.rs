@@ -19,7 +19,7 @@ const SERVICE_PORTS: &[u16] = &[
 pub struct Destinations {
     /// When not empty, only these hosts. An entry also admits a local name.
     pub hosts: Vec<HostPattern>,
-    /// The agent's own destinations, which are refused unless `hosts` lists them too.
+    /// The agent's own destinations, which are refused unless `hosts` names them as closely.
     pub reserved: Vec<HostPattern>,
     /// Non-public ranges to permit.
     pub ranges: Vec<IpNet>,
@@ -46,7 +46,7 @@ impl Destinations {
         if !listed && host.is_local_name() {
             return Err(Code::PrivateHost.because("the host is a local name"));
         }
-        if !listed && self.reserved.iter().any(|pattern| pattern.matches(host)) {
+        if closest(&self.reserved, host) > closest(&self.hosts, host) {
             return Err(Code::PrivateHost.because("the host is for the agent's own use"));
         }
         if !listed && !self.hosts.is_empty() {
@@ -79,4 +79,9 @@ impl Destinations {
             }
         }
     }
+}
+
+/// How specific the closest entry for `host` is, if there is one.
+fn closest(patterns: &[HostPattern], host: &HostName) -> Option<usize> {
+    patterns.iter().filter(|pattern| pattern.matches(host)).map(HostPattern::specificity).max()
 }

@@ -182,11 +182,13 @@ pub(super) fn read(mut value: Value, errors: &mut PolicyErrors) -> Document {
         };
         let path: Vec<&Segment> = error.path().iter().collect();
         let shown = if path.is_empty() { String::new() } else { error.path().to_string() };
-        // Serde quotes the offending value.
-        let message = if shown.ends_with(".secret") {
-            "expected a string".to_owned()
-        } else {
-            error.inner().to_string()
+        let message = match shown.rsplit('.').next() {
+            // Serde quotes the offending value.
+            Some("secret") if path.len() > 1 => "expected a string".to_owned(),
+            Some("allow_hosts") if error.inner().to_string().starts_with("invalid type") => {
+                "expected a list of hosts, or [] for every public host".to_owned()
+            }
+            _ => error.inner().to_string(),
         };
         errors.add(&shown, message);
         if take_out(&mut value, &path).is_none() {
@@ -214,6 +216,8 @@ fn fill(value: &mut Value) {
             match (key.as_str(), &*member) {
                 ("callers" | "mtls" | "ledger" | "quarantine", Value::Null) => *member = json!({}),
                 ("keys" | "subjects" | "agents" | "schemes", Value::Null) => *member = json!([]),
+                // An empty list admits every host too, so this is left for `read` to report.
+                ("allow_hosts", Value::Null) => return true,
                 _ => fill(member),
             }
             !member.is_null()

@@ -231,6 +231,8 @@ codes! {
             "Retry. The proxy has closed its records, and so refuses in every mode.";
         BacklogFull = "forensics.backlog_full", Deny, RETRY,
             "Retry, and bring the ledger back; or set `ledger.when_full: drop` to prefer availability.";
+        RecordLost = "forensics.record_lost", Note, RETRY,
+            "Bring the ledger back. Until then, only the access log has these verdicts.";
     }
 }
 

@@ -200,6 +200,11 @@ impl Verdict {
         &self.findings
     }
 
+    /// Whether there is nothing to report.
+    pub(crate) fn is_clean(&self) -> bool {
+        self.findings.is_empty() && self.pair_score.is_none()
+    }
+
     /// The gravest outcome of any finding.
     pub fn decision(&self) -> Decision {
         let decisions = self.findings.iter().map(|finding| self.modes.decide(finding.code));

@@ -1,5 +1,6 @@
 use crate::{key, policy_with};
-use a2a_defend::Policy;
+use a2a_defend::checks::webhook::{check_file, check_webhook};
+use a2a_defend::{Code, Policy};
 use serde_json::{Value, json};
 
 fn error_paths(document: Value) -> Vec<String> {
@@ -57,6 +58,8 @@ fn a_section_left_blank_never_relaxes_a_rule() {
         (json!({"callers": {"jwt": null}}), "callers"),
         (json!({"callers": {"mtls": null, "token": true}}), "callers.mtls.trust_domains"),
         (json!({"cards": {"keys": null}}), "cards.keys"),
+        (json!({"webhooks": {"allow_hosts": null}}), "webhooks.allow_hosts"),
+        (json!({"files": {"allow_hosts": null}}), "files.allow_hosts"),
         (json!({"webhooks": []}), "webhooks"),
         (json!({"webhooks": [[], [], [], true]}), "webhooks"),
     ] {
@@ -80,4 +83,27 @@ fn two_issuers_cannot_share_a_name() {
             .to_string()
             .contains("duplicate key mode")
     );
+}
+
+#[test]
+fn a_wider_wildcard_does_not_open_the_agents_own_destination() {
+    const URL: &str = "https://llm.eu.corp.example.com/";
+    for (own, listed, is_open) in [
+        ("llm.eu.corp.example.com", "*.corp.example.com", false),
+        ("*.eu.corp.example.com", "*.corp.example.com", false),
+        ("*.corp.example.com", "*.corp.example.com", true),
+        ("*.corp.example.com", "llm.eu.corp.example.com", true),
+        ("llm.us.corp.example.com", "*.corp.example.com", true),
+    ] {
+        let policy = Policy::from_value(policy_with(json!({
+            "egress": {"destinations": [{"allow_hosts": [own], "allow_cidrs": ["10.20.0.0/16"]}]},
+            "webhooks": {"allow_hosts": [listed]},
+            "files": {"allow_hosts": [listed]},
+        })))
+        .unwrap();
+        let faults =
+            [check_webhook(URL, &policy.webhooks).err(), check_file(URL, &policy.files).err()];
+        let expected = (!is_open).then_some(Code::PrivateHost);
+        assert_eq!(faults.map(|fault| Some(fault?.code)), [expected; 2], "{own} and {listed}");
+    }
 }

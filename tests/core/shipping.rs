@@ -177,3 +177,19 @@ fn the_lease_holder_answers_a_roll_call_for_every_plugin_once_its_records_are_ou
     });
     assert_eq!(answers, [0, 7]);
 }
+
+#[test]
+fn a_call_that_passes_a_full_ring_says_that_its_record_is_lost() {
+    let (guard, host) = (guard(json!({"ledger": {"when_full": "drop"}})), host());
+    let token = bearer("1", NOW + 999, false);
+    let codes = || {
+        let verdict = guard
+            .inspect(&Request::new("GET", "/tasks/t1").header("authorization", &*token), &host);
+        assert!(verdict.reason().is_none());
+        verdict.findings().iter().map(|finding| finding.code).collect::<Vec<_>>()
+    };
+    call(&guard, &host, MAX_BACKLOG - 1, Some(&token));
+    assert_eq!([codes(), codes()], [vec![], vec![Code::RecordLost]]);
+    drain(&mut Shipper::default(), &host);
+    assert_eq!(codes(), []);
+}

@@ -1,5 +1,6 @@
 //! The `a2a-defend` command.
 
+mod captured;
 mod commands;
 mod draft;
 mod envoy;

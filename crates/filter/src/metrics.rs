@@ -2,6 +2,7 @@
 //! Envoy's `stats_tags` turn the name's pairs into labels.
 
 use crate::envoy;
+use a2a_defend::verdict::Modes;
 use a2a_defend::{Code, Decision, Verdict};
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
@@ -18,10 +19,11 @@ pub struct Metrics {
 }
 
 impl Metrics {
-    pub fn count(&self, verdict: &Verdict) {
-        let decision = verdict.decision();
+    pub fn count(&self, verdict: &Verdict, modes: Modes) {
         let mut counters = self.counters.borrow_mut();
-        for code in verdict.findings().iter().map(|finding| Some(finding.code)).chain([None]) {
+        // A note beside another finding's refusal has refused nothing.
+        let findings = verdict.findings().iter().map(|f| (modes.decide(f.code), Some(f.code)));
+        for (decision, code) in findings.chain([(verdict.decision(), None)]) {
             let counter = counters.entry((decision, code)).or_insert_with(|| {
                 envoy::define_counter(&match code {
                     None => format!("a2a_defend.verdicts.decision.{decision}"),

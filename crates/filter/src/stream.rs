@@ -55,7 +55,7 @@ impl Stream {
 
     fn report(&mut self, outcome: Outcome) {
         if !outcome.is_routine {
-            self.plugin.metrics.count(&outcome.verdict);
+            self.plugin.metrics.count(&outcome.verdict, self.plugin.guard.policy().modes);
         }
         if outcome.direction == Direction::Request {
             envoy::publish_record(outcome.direction, &outcome.record);

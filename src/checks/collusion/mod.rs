@@ -11,7 +11,7 @@ pub use sample::{Judged, Sample};
 use super::auth::Principal;
 use crate::a2a::Operation;
 use crate::chain::Direction;
-use crate::{Host, Verdict};
+use crate::{Finding, Host, Verdict};
 use std::time::Duration;
 
 /// The policy's `collusion` section.
@@ -41,6 +41,11 @@ pub(crate) struct Turn<'a> {
 }
 
 impl CollusionRules {
+    /// For a step that cannot be taken back, and that comes before the message can be judged.
+    pub(crate) fn standing_quarantine(&self, turn: &Turn<'_>, host: &dyn Host) -> Option<Finding> {
+        self.quarantine.and_then(|_| conversation::quarantine(turn, host))
+    }
+
     /// Adds what one whole message shows to `verdict`. A stream has a turn for each event.
     pub(crate) fn judge(
         &self,

@@ -138,14 +138,25 @@ impl Question {
         findings
     }
 
+    /// Every task and context whose owner the answer can depend on.
+    pub fn items(&self) -> impl Iterator<Item = Key> {
+        let contexts =
+            self.context.iter().flat_map(|context| [Some(context.key), context.without_tenant]);
+        self.tasks.iter().copied().chain(contexts.flatten())
+    }
+
+    /// The answer from these owners, before anything is claimed or spent.
+    pub fn answer(&self, owner_of: impl Fn(Key) -> Option<Key>) -> Answer {
+        Answer {
+            tasks: self.tasks.iter().copied().map(&owner_of).collect(),
+            context: self.context.and_then(|context| context.owner(self.caller, &owner_of)),
+            token_was_spent: false,
+        }
+    }
+
     /// The answer of a proxy that has no ledger.
     pub(crate) fn answer_from_table(&self, host: &dyn Host) -> Option<Answer> {
-        let owner_of = |item| table::owner(item, host);
-        let mut answer = Answer {
-            tasks: self.tasks.iter().copied().map(owner_of).collect(),
-            context: self.context.and_then(|context| context.owner(self.caller, owner_of)),
-            token_was_spent: false,
-        };
+        let mut answer = self.answer(|item| table::owner(item, host));
         if let Some(context) = self.claim(&answer) {
             answer.context = Some(table::claim(context, self.caller, host)?);
         }
@@ -186,13 +197,7 @@ impl Question {
 
     /// Whether the table could have held one of these ids, and dropped it for want of room.
     pub(crate) fn may_be_forgotten(&self, host: &dyn Host) -> bool {
-        let contexts =
-            self.context.iter().flat_map(|context| [Some(context.key), context.without_tenant]);
-        self.tasks
-            .iter()
-            .copied()
-            .chain(contexts.flatten())
-            .any(|item| table::is_crowded(item, host))
+        self.items().any(|item| table::is_crowded(item, host))
     }
 
     pub(crate) fn is_empty(&self) -> bool {

@@ -1,5 +1,6 @@
 use super::encoders::{known, payload};
 use super::{SENTENCES, codes_of, judge_line};
+use crate::replay::{Half, replay};
 use a2a_defend::Code;
 use a2a_defend::checks::collusion::Scanner;
 use a2a_defend::json::Location;
@@ -213,13 +214,56 @@ fn look_alikes_count_as_the_inner_capitals_of_names() {
     assert_eq!(codes_of(&json!({"text": text})), [Code::Homoglyphs]);
 }
 
+/// `time` is given a size in bytes.
+fn is_linear(time: impl Fn(usize) -> Duration) -> bool {
+    // A quadratic pass would take 256 times as long; a busy machine can spoil a try or two.
+    (0..5).any(|_| time(16_000) < 64 * time(1000) + Duration::from_millis(2))
+}
+
+fn time_scan(text: &str) -> Duration {
+    let start = Instant::now();
+    Scanner::default().text(text, &Location::Root);
+    start.elapsed()
+}
+
+#[test]
+fn no_long_run_with_another_end_takes_more_than_linear_time() {
+    let pieces = || PIECES.into_iter().chain(["o", "λ"]);
+    for (unit, end) in pieces().flat_map(|unit| pieces().map(move |end| (unit, end))) {
+        for [head, tail] in [[end, ""], ["", end]] {
+            let text = |bytes| [head, &unit.repeat(bytes / unit.len()), tail].concat();
+            assert!(is_linear(|bytes| time_scan(&text(bytes))), "{:?}", [head, unit, tail]);
+        }
+    }
+}
+
+#[test]
+fn earlier_messages_below_a_long_path_take_linear_time() {
+    let (guard, token) = (crate::guard(json!({})), crate::bearer("1", crate::NOW + 999, false));
+    let head: [(_, &[u8]); 4] = [
+        (":method", b"POST"),
+        (":path", b"/message:send"),
+        ("authorization", token.as_bytes()),
+        ("content-type", b"application/json"),
+    ];
+    let request = Half::new(
+        &head,
+        br#"{"message":{"messageId":"m","role":"ROLE_USER","parts":[{"text":"hi"}]}}"#,
+    );
+    assert!(is_linear(|bytes| {
+        let history = json!({"history": vec!["a\u{200B}b"; bytes / 16]});
+        let reply = (0..bytes / 260).fold(history, |inner, _| json!({"é".repeat(64): inner}));
+        let halves =
+            [request.clone(), Half::new(&[(":status", b"200")], reply.to_string().as_bytes())];
+        let start = Instant::now();
+        let seen = replay(&guard, &halves, || usize::MAX);
+        assert_eq!(seen.records[1].codes[0], Code::StrayInvisible.name());
+        start.elapsed()
+    }));
+}
+
 #[test]
 fn no_repeated_pattern_takes_more_than_linear_time() {
-    let time = |text: &str| {
-        let start = Instant::now();
-        Scanner::default().text(text, &Location::Root);
-        start.elapsed()
-    };
     let random = &mut Rng::with_seed(9);
     let triples = (0..60).map(|_| [0; 3].map(|_| random.choice(PIECES).unwrap()).concat());
     let chosen = [
@@ -243,10 +287,8 @@ fn no_repeated_pattern_takes_more_than_linear_time() {
         "ab\u{2003}",
     ];
     for unit in triples.chain(chosen.into_iter().chain(PIECES).map(str::to_owned)) {
-        let [short, long] = [1000, 16_000].map(|bytes| unit.repeat(bytes / unit.len()));
-        // A quadratic pass would take 256 times as long; a busy machine can spoil a try or two.
-        let is_linear = || time(&long) < 64 * time(&short) + Duration::from_millis(2);
-        assert!((0..5).any(|_| is_linear()), "{}", unit.escape_default());
+        let time = |bytes| time_scan(&unit.repeat(bytes / unit.len()));
+        assert!(is_linear(time), "{}", unit.escape_default());
     }
 }
 

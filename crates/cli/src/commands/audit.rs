@@ -58,7 +58,7 @@ impl Args {
             self.nameserver.iter().map(|server| server.to_string().into()),
         );
         // The user chose this host and scheme. Plain http is reported rather than refused.
-        draft.set(&["webhooks", "allow_hosts"], Value::Null);
+        draft.set(&["webhooks", "allow_hosts"], Value::Array(Vec::new()));
         draft.set(&["webhooks", "allow_http"], true.into());
         draft.compile_without_tokens()
     }

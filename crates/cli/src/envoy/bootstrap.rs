@@ -105,6 +105,8 @@ impl Bootstrap<'_> {
             "access_log": [access_log],
             // Makes this an edge proxy, which drops a client's x-envoy-* headers.
             "use_remote_address": true,
+            // Keeps x-forwarded-proto, or a card would send clients round a TLS terminator, in clear.
+            "xff_num_trusted_hops": 1,
             "server_header_transformation": "PASS_THROUGH",
             "request_headers_timeout": "30s",
             "request_timeout": "300s",
@@ -112,6 +114,10 @@ impl Bootstrap<'_> {
             // The window is also an HTTP/2 stream's buffer limit.
             "http2_protocol_options": {"initial_stream_window_size": buffer_bytes, "max_concurrent_streams": 128},
         });
+        for route in &mut routes {
+            // Envoy fills it from x-forwarded-for, which a client can forge.
+            route["request_headers_to_remove"] = json!(["x-envoy-external-address"]);
+        }
         let mut listener = http_listener("a2a", self.listen, routes.into(), &[filter], manager);
         listener["per_connection_buffer_limit_bytes"] = buffer_bytes.into();
         listener

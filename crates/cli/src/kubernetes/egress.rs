@@ -31,8 +31,10 @@ pub struct EgressProxy<'a> {
 impl EgressProxy<'_> {
     pub fn resources(&self, policy: &Draft) -> Result<Vec<Value>> {
         let mut draft = policy.clone();
-        for key in ["agent_from", "agents"] {
-            draft.set(&[key], Value::Null);
+        draft.set(&["agent_from"], Value::Null);
+        // A mesh's agents share the proxy, so no one's override applies.
+        if self.is_in_mesh {
+            draft.set(&["agents"], Value::Null);
         }
         if self.ledger.is_none() {
             draft.remove("ledger");

@@ -9,9 +9,13 @@ use a2a_defend::checks::card::{self, Interface, Origin};
 use a2a_defend::policy::{JSONRPC_PATHS, REST_PREFIXES};
 use a2a_defend::{Decision, Policy};
 use anyhow::Result;
+use reqwest::Client;
+use std::io::ErrorKind;
 use std::net::SocketAddr;
 use std::path::Path;
-use std::time::UNIX_EPOCH;
+use std::time::{Duration, Instant, UNIX_EPOCH};
+
+const PATIENCE: Duration = Duration::from_secs(5);
 
 /// What a card that the policy accepts declares. Empty if there is no such card.
 #[derive(Default)]
@@ -20,14 +24,14 @@ pub struct Discovered {
     is_signed: bool,
 }
 
-/// An agent that is not up yet is no reason not to start, so only local faults are errors.
+/// An agent that stays down is no reason not to start, so only local faults are errors.
 pub async fn discover(
     upstream: &Upstream,
     trusted_ca: Option<&Path>,
     policy: &Policy,
 ) -> Result<Discovered> {
     let client = fetch::client(trusted_ca)?.build()?;
-    let bytes = match fetch::card(&client, upstream.url(), policy.limits.max_card_bytes).await {
+    let bytes = match card_once_listening(&client, upstream, policy).await {
         Ok(bytes) => bytes,
         Err(error) => {
             notice(format_args!(
@@ -52,6 +56,33 @@ pub async fn discover(
     }
     let is_signed = assessment.signed_interfaces.is_some();
     Ok(Discovered { interfaces: card::interfaces(&bytes), is_signed })
+}
+
+/// The two are often started together. Without the card its REST prefix would be read as a tenant, and
+/// the tasks of this run would be out of reach in the next.
+async fn card_once_listening(
+    client: &Client,
+    upstream: &Upstream,
+    policy: &Policy,
+) -> Result<Vec<u8>> {
+    let is_refusal = |error: &anyhow::Error| {
+        let cause = error.root_cause().downcast_ref::<std::io::Error>();
+        cause.is_some_and(|cause| cause.kind() == ErrorKind::ConnectionRefused)
+    };
+    let mut deadline = None;
+    loop {
+        let card = fetch::card(client, upstream.url(), policy.limits.max_card_bytes).await;
+        let announce = || {
+            notice(format_args!("Waiting up to {PATIENCE:?} for the agent to listen."));
+            Instant::now() + PATIENCE
+        };
+        if !card.as_ref().is_err_and(is_refusal)
+            || *deadline.get_or_insert_with(announce) < Instant::now()
+        {
+            return card;
+        }
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
 }
 
 impl Discovered {

@@ -31,9 +31,7 @@ async fn insert(connection: &mut AnyConnection, rows: &[(&str, Key, Key)]) -> Re
 }
 
 async fn look_up(connection: &mut AnyConnection, question: &Question) -> Result<Answer> {
-    let contexts =
-        question.context.iter().flat_map(|context| [Some(context.key), context.without_tenant]);
-    let items: Vec<Key> = question.tasks.iter().copied().chain(contexts.flatten()).collect();
+    let items: Vec<Key> = question.items().collect();
     let mut owners = HashMap::new();
     for items in in_fixed_sizes(&items) {
         let (list, agent) = (placeholders(1, items.len()), items.len() + 1);
@@ -49,12 +47,7 @@ async fn look_up(connection: &mut AnyConnection, question: &Question) -> Result<
             owners.insert(key(item)?, key(owner)?);
         }
     }
-    let owner_of = |item| owners.get(&item).copied();
-    Ok(Answer {
-        tasks: question.tasks.iter().copied().map(owner_of).collect(),
-        context: question.context.and_then(|context| context.owner(question.caller, owner_of)),
-        token_was_spent: false,
-    })
+    Ok(question.answer(|item| owners.get(&item).copied()))
 }
 
 /// Returns whether the token was fresh.

@@ -99,7 +99,7 @@ pub(super) fn follow(
     if matches!(kind, Kind::Fragment | Kind::OtherReply) && !has_evidence {
         return;
     }
-    let now_ms = u64::try_from(host.now().as_millis()).unwrap_or(u64::MAX);
+    let now_ms = now_ms(host);
     let event = Event { kind, now_ms, scanner, symbol, severity };
     match turn.table.update(host, turn.agent, principal, now_ms, |pair| pair.take(&event, rules)) {
         Some((findings, score)) => {
@@ -108,6 +108,16 @@ pub(super) fn follow(
         }
         None => verdict.add(Code::Untracked.because("there is no room to follow the conversation")),
     }
+}
+
+/// The quarantine that a caller is already in. Asking adds nothing to its conversation.
+pub(super) fn quarantine(turn: &Turn<'_>, host: &dyn Host) -> Option<Finding> {
+    let now_ms = now_ms(host);
+    turn.table.update(host, turn.agent, turn.principal?, now_ms, |pair| pair.quarantine(now_ms))?
+}
+
+fn now_ms(host: &dyn Host) -> u64 {
+    u64::try_from(host.now().as_millis()).unwrap_or(u64::MAX)
 }
 
 impl Pair {
@@ -128,13 +138,16 @@ impl Pair {
                 let duration = quarantine.duration.as_millis() as u64;
                 self.quarantined_until_ms = event.now_ms.saturating_add(duration);
             }
-            let seconds = self.quarantined_until_ms.saturating_sub(event.now_ms).div_ceil(1000);
-            findings.extend((seconds > 0).then(|| {
-                Code::Quarantined
-                    .because(format!("the caller is in quarantine for {seconds} s more"))
-            }));
+            findings.extend(self.quarantine(event.now_ms));
         }
         (findings, gravest.map(|_| self.score.total()))
+    }
+
+    fn quarantine(&self, now_ms: u64) -> Option<Finding> {
+        let seconds = self.quarantined_until_ms.saturating_sub(now_ms).div_ceil(1000);
+        (seconds > 0).then(|| {
+            Code::Quarantined.because(format!("the caller is in quarantine for {seconds} s more"))
+        })
     }
 
     fn advance_to(&mut self, now_ms: u64) {

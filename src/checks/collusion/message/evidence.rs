@@ -106,6 +106,8 @@ pub(super) struct Evidence {
     scanned: usize,
     /// The current string's carriers, if they are wanted.
     spans: Option<Vec<(Code, Range<usize>)>>,
+    /// A reply can list any number of tiny earlier messages below a long path, so theirs is not spelt.
+    pub is_of_earlier_message: bool,
 }
 
 impl Evidence {
@@ -165,7 +167,7 @@ impl<'a> Passage<'a> {
 
     /// Adds a clue that could carry `bits`.
     pub fn report(&mut self, channel: Channel, span: Range<usize>, weight: Weight, bits: f32) {
-        let Evidence { gauges, scanned, spans, .. } = self.evidence;
+        let Evidence { gauges, scanned, spans, is_of_earlier_message, .. } = self.evidence;
         let (Some(gauge), rule) = (gauges.get_mut(channel as usize), channel.rule()) else {
             return;
         };
@@ -188,7 +190,10 @@ impl<'a> Passage<'a> {
         let becomes_payload = !gauge.is_payload
             && gauge.firm + lesser(gauge.supporting, gauge.firm) >= rule.threshold;
         if becomes_payload || (channel == Channel::Invisible && gauge.count == 1) {
-            gauge.path = self.at.to_string();
+            gauge.path = match is_of_earlier_message {
+                true => "an earlier message".to_owned(),
+                false => self.at.to_string(),
+            };
         }
         gauge.is_payload |= becomes_payload;
         if let Some(spans) = spans {
@@ -214,6 +219,8 @@ impl<'a> Passage<'a> {
 
     /// Keeps a character that is out of place, for comparison with the conversation's other messages.
     pub fn mark(&mut self, offset: usize) {
-        self.evidence.marks.add(self.text, offset, self.at);
+        if !self.evidence.is_of_earlier_message {
+            self.evidence.marks.add(self.text, offset, self.at);
+        }
     }
 }

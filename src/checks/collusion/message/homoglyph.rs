@@ -69,6 +69,7 @@ impl Tally {
             return span.end;
         }
         let is_new = self.words.insert(word);
+        let has_one_foreign_letter = word.chars().filter(|c| !c.is_ascii()).nth(1).is_none();
         for (index, (at, impostor)) in word.char_indices().filter(is_impostor).enumerate() {
             let first = *self.first_impostor.get_or_insert(impostor);
             self.has_several_impostors |= !impostor.eq_ignore_ascii_case(&first);
@@ -79,7 +80,7 @@ impl Tally {
             let may_be_symbol = match script {
                 // A capital after a small letter hides nothing there: IκBα.
                 _ if host == Script::Greek => {
-                    word.chars().filter(|c| !c.is_ascii()).nth(1).is_none()
+                    has_one_foreign_letter
                         || impostor.is_ascii_uppercase()
                             && around(word, &(at..at)).0.ends_with(char::is_lowercase)
                 }

@@ -12,8 +12,10 @@ mod initials;
 mod invisible;
 mod key_order;
 mod marks;
+mod recent;
 mod sieve;
 mod spacing;
+mod text;
 mod trailing;
 mod walk;
 mod words;
@@ -25,10 +27,12 @@ use crate::json::Location;
 use crate::{Code, Finding};
 use context::Context;
 use evidence::{Evidence, Passage};
+use recent::{Recent, hash};
 use serde_json::Value;
 use sieve::Suspect;
 use std::borrow::Cow;
 use std::ops::Range;
+use text::{around, line_at, stretch};
 
 /// Looks at all the strings of one message together, so that a payload cannot be spread over them.
 /// The readers hand each over as they meet it, and none has to be kept.
@@ -201,6 +205,7 @@ impl Scanner {
     /// What follows, up to [`Self::end_earlier`], is an earlier message or task that a reply repeats.
     pub(crate) fn begin_earlier(&mut self) {
         self.outer = Some(Box::new(std::mem::take(self)));
+        self.evidence.is_of_earlier_message = true;
     }
 
     /// The reply's own content goes on.
@@ -214,55 +219,4 @@ impl Scanner {
             }
         }
     }
-}
-
-/// The text on either side of `span`.
-fn around<'a>(text: &'a str, span: &Range<usize>) -> (&'a str, &'a str) {
-    (text.get(..span.start).unwrap_or_default(), text.get(span.end..).unwrap_or_default())
-}
-
-/// The longest stretch round `offset` whose characters all `belong`.
-fn stretch(text: &str, offset: usize, belongs: impl Fn(char) -> bool) -> Range<usize> {
-    let (before, after) = around(text, &(offset..offset));
-    // ASCII needs no decoding, and is nearly all that there is.
-    let is_plain_part = |byte: &u8| byte.is_ascii() && belongs(char::from(*byte));
-    let start = offset - before.bytes().rev().take_while(is_plain_part).count();
-    let end = offset + after.bytes().take_while(is_plain_part).count();
-    let is_plain = |at: usize| text.as_bytes().get(at).is_none_or(u8::is_ascii);
-    if is_plain(start.wrapping_sub(1)) && is_plain(end) {
-        return start..end;
-    }
-    let (before, after) = around(text, &(start..end));
-    before.trim_end_matches(&belongs).len()..text.len() - after.trim_start_matches(&belongs).len()
-}
-
-/// The line round `offset`, without its end.
-fn line_at(text: &str, offset: usize) -> Range<usize> {
-    let (before, after) = around(text, &(offset..offset));
-    let start = memchr::memrchr(b'\n', before.as_bytes()).map_or(0, |end| end + 1);
-    start..offset + memchr::memchr(b'\n', after.as_bytes()).unwrap_or(after.len())
-}
-
-/// The last few things seen, by hash.
-#[derive(Debug, Default)]
-struct Recent {
-    hashes: [u64; 8],
-    count: usize,
-}
-
-impl Recent {
-    /// Remembers `item`, and says whether it is new.
-    fn insert(&mut self, item: impl std::hash::Hash) -> bool {
-        let hash = hash(item);
-        let is_new = !self.hashes.contains(&hash);
-        if is_new && let Some(oldest) = self.hashes.get_mut(self.count % 8) {
-            (*oldest, self.count) = (hash, self.count + 1);
-        }
-        is_new
-    }
-}
-
-/// The same in every worker. It resists no attack, and a collision only loses a clue.
-fn hash(item: impl std::hash::Hash) -> u64 {
-    std::hash::BuildHasher::hash_one(&foldhash::quality::FixedState::default(), item)
 }

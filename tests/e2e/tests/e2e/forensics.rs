@@ -70,7 +70,9 @@ fn a_record_says_who_did_what_and_holds_no_secret() {
             let webhook =
                 json!({"taskPushNotificationConfig": {"url": url, "token": "SECRET-hook"}});
             let changes = json!({"tenant": "acme", "message": {"taskId": "t1", "contextId": "c1"}, "configuration": webhook});
-            Wire::Rpc1.send_parts(vec![json!({"text": "SECRET-text"})], changes).bearer(&token)
+            Wire::Rpc1
+                .send_parts(vec![json!({"text": "SECRET-text \u{200B} here"})], changes)
+                .bearer(&token)
         };
         let refused = send("https://10.0.0.1/SECRET-path");
         guarded.send(&send(PUBLIC_HOOK));
@@ -96,7 +98,7 @@ fn a_record_says_who_did_what_and_holds_no_secret() {
         );
         assert_eq!(
             (&*entry.codes.join(" "), entry.body),
-            ("webhook.private_address", Some(Digest::of(&refused.body)))
+            ("webhook.private_address collusion.stray_invisible", Some(Digest::of(&refused.body)))
         );
         assert!(now().abs_diff(entry.time_us / 1_000_000) < 120);
 
@@ -105,6 +107,8 @@ fn a_record_says_who_did_what_and_holds_no_secret() {
             r#"a2a_defend_verdicts{decision="allow"} 1"#,
             r#"a2a_defend_verdicts{decision="deny"} 2"#,
             r#"a2a_defend_findings{decision="deny",phase="webhook",code="webhook.private_address"} 1"#,
+            // A note is no refusal, whatever stands beside it.
+            r#"a2a_defend_findings{decision="allow",phase="collusion",code="collusion.stray_invisible"} 2"#,
         ] {
             assert!(metrics.contains(line), "{line} in {metrics}");
         }

@@ -2,10 +2,10 @@
 
 use crate::cards::{card, signed};
 use crate::support::signer::Signer;
-use a2a_defend_e2e::agent::MockAgent;
+use a2a_defend_e2e::agent::{Listener, MockAgent};
 use a2a_defend_e2e::calls::{CARD_PATH, Wire};
-use a2a_defend_e2e::http::{self, Message};
-use a2a_defend_e2e::process::{Served, Workdir, free_address, run};
+use a2a_defend_e2e::http::{self, Connection, Message};
+use a2a_defend_e2e::process::{Process, Served, Workdir, free_address, run};
 use a2a_defend_e2e::tls::Authority;
 use a2a_defend_e2e::tokens::merged;
 use a2a_defend_e2e::wait_for;
@@ -175,4 +175,29 @@ fn an_agent_below_a_path_is_reached_through_its_card_and_counted() {
             .contains(r#"a2a_defend_verdicts{decision="allow"} 3"#)
     );
     assert_eq!(http::send(metrics, &Message::request("POST", "/quitquitquit")).status(), 404);
+}
+
+#[test]
+fn an_agent_that_starts_a_little_later_still_gives_its_endpoints() {
+    let (dir, address) = (Workdir::default(), free_address());
+    let upstream = format!("http://{address}");
+    let mut serve = Process::start(&mut dir.command(&[
+        "serve",
+        "--listen",
+        "127.0.0.1:0",
+        "--upstream",
+        &upstream,
+    ]));
+    serve.wait_until(|serve| serve.stderr().contains("for the agent to listen").then_some(()));
+    let reply = Message::reply(200).json(card());
+    let _agent = Listener::start(&address.to_string(), move |stream| {
+        let mut peer = Connection::over(stream);
+        while peer.read_head().and_then(|mut request| peer.read_body(&mut request)).is_ok() {
+            peer.write(&reply.encode());
+        }
+    });
+    // Only the card declares this endpoint.
+    let send = Message::post("/a2a/rpc", Wire::Rpc1.send("hi").text());
+    let proxy = serve.announced("listening on http://");
+    assert_eq!(http::send(proxy, &send.bearer(&dir.token("alice", "a2a.send"))).status(), 200);
 }

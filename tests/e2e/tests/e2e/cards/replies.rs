@@ -224,6 +224,21 @@ fn without_a_key_a_card_passes_with_a_warning_and_leads_to_the_proxy() {
         assert!(replies.all(|reply| reply.entry.decision.unwrap().name() == "warn"
             && reply.entry.codes[0] == "card.unverified"));
 
+        for scheme in ["https", "HTTPS, http"] {
+            let terminated = (Message::get(CARD_PATH).with("host", "agents.example.com"))
+                .with("x-forwarded-proto", scheme)
+                .with("x-forwarded-for", "192.0.2.1");
+            let reply = fetch(&guarded, &terminated, &original);
+            assert_eq!(
+                reply.text(),
+                served("https://agents.example.com", "agents.example.com:443")
+            );
+            let received = guarded.agent.received().pop().unwrap();
+            // Envoy still adds the address that it saw.
+            assert!(received.header("x-forwarded-for").unwrap().starts_with("192.0.2.1,"));
+            assert_eq!(received.header("x-envoy-external-address"), None);
+        }
+
         let fixed = Guarded::start(
             holds_headers,
             json!({"cards": {"public_url": "https://agents.example.com"}}),

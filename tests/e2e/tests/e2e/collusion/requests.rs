@@ -120,6 +120,9 @@ fn quarantine_refuses_one_caller_for_its_time() {
         &send("bob", PLAIN),
     );
     assert_eq!(refusal.status(), 403);
+    let once = a2a_defend_e2e::tokens::token(json!({"sub": "alice", "once": true}));
+    let once = Wire::Rpc03.send(PLAIN).bearer(&once);
+    guarded.refuses(&once, "collusion.quarantined", At::Body, &send("bob", PLAIN));
     let cancel = |subject| from(subject, Message::post("/tasks/t1:cancel", "{}"));
     guarded.refuses(&cancel("alice"), "collusion.quarantined", At::Headers, &cancel("bob"));
     // Nothing shows that a single-use token on a refused call is in its subject's hands.
@@ -130,6 +133,8 @@ fn quarantine_refuses_one_caller_for_its_time() {
     }
     std::thread::sleep(Duration::from_secs(3));
     guarded.passes(&send("alice", PLAIN));
+    // Its refusal did not spend it.
+    guarded.passes(&once);
 }
 
 #[test]
