@@ -7,7 +7,7 @@ export A2A_DEFEND_WASM := $(TARGET)/wasm32-wasip1/wasm/a2a_defend_filter.wasm
 export A2A_DEFEND_ENVOY ?= $(TOOLS)/bin/envoy
 export A2A_DEFEND_PYTHON := $(TOOLS)/venv/bin/python
 
-.PHONY: build dist module setup test demo bench eval soak fuzz lint generate
+.PHONY: build dist module setup test-programs test demo bench eval soak fuzz lint generate
 .NOTPARALLEL:
 
 build: module
@@ -37,8 +37,13 @@ setup: .tools/sdk-installed .tools/envoy-installed
 .tools/bin/postgres: | .tools/sdk-installed
 	tools/install-postgres .tools
 
+CARGO_TEST := cargo test --locked --package a2a-defend --package a2a-defend-e2e
+
+test-programs:
+	$(CARGO_TEST) --no-run
+
 test: setup build .tools/bin/postgres
-	cargo test --locked --package a2a-defend --package a2a-defend-e2e
+	$(CARGO_TEST)
 
 demo: setup build
 	cargo run --locked --quiet --package a2a-defend-e2e --bin demo
@@ -50,9 +55,7 @@ bench: setup build .tools/bin/squid
 	cargo run --locked --quiet --release --package a2a-defend-e2e --bin bench -- $(CASES)
 
 # The collusion phase's recall and false positives, on a corpus and on this machine's own text.
-# It names the packages that `test` does, so that nothing is compiled twice.
-eval:
-	cargo build --locked --quiet --package a2a-defend --package a2a-defend-e2e --example eval
+eval: test-programs
 	"$(TARGET)/debug/examples/eval" $(if $(CORPUS),"$(CORPUS)")
 
 soak: setup build
@@ -64,14 +67,16 @@ fuzz:
 .tools/bin/cargo-deny:
 	tools/install-cargo-deny .tools
 
+FOR_WASM := --profile wasm --target wasm32-wasip1 --package a2a-defend-filter --package a2a-defend
+
 lint: setup module .tools/bin/cargo-deny
 	.tools/bin/cargo-deny --locked --log-level error check licenses bans sources
 	cargo fmt --all --check
 	rustfmt --edition 2024 --check fuzz/main.rs
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked --workspace --test deploy -- -D warnings
-	cargo clippy --locked --target wasm32-wasip1 --package a2a-defend-filter --package a2a-defend -- -D warnings
-	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps --package a2a-defend
+	cargo clippy --locked $(FOR_WASM) -- -D warnings
+	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps $(FOR_WASM)
 	.tools/venv/bin/pip install -q --disable-pip-version-check -r tools/lint-requirements.txt
 	.tools/venv/bin/ruff check .
 	.tools/venv/bin/ruff format --check .
