@@ -67,6 +67,11 @@ fn attack(guarded: &Guarded) {
         guarded.send(&Wire::Rest1.send("hi").with("x-test", "deep").bearer(&token)).status(),
         200
     );
+    // A quadratic scan of either would outlast the client's patience.
+    let long_word = Wire::Rest1.send(&("o".repeat(MIB) + "λ"));
+    assert_eq!(guarded.send(&long_word.bearer(&token)).status(), 200);
+    let reply = guarded.send(&Wire::Rest1.send("hi").with("x-test", "history").bearer(&token));
+    assert_eq!((reply.status(), reply.reason()), (200, None));
     for mut connection in stalled {
         let refusal = connection.read_reply();
         assert_eq!((refusal.status(), refusal.reason()), (408, Some("parse.too_slow")));
@@ -77,11 +82,15 @@ fn attack(guarded: &Guarded) {
 fn hostile_input_is_refused_within_a_cap_on_memory_while_honest_calls_flow() {
     let mut guarded = Guarded::start(true, json!({}));
     guarded.agent.respond(|request, peer| {
-        if request.header("x-test") == Some("deep") {
-            let parts = json!({"parts": vec![json!({"url": "data:,"}); 200_000]});
-            // As text, because `json!` would copy the parts at every level.
+        let innermost = match request.header("x-test") {
+            Some("deep") => Some(json!({"parts": vec![json!({"url": "data:,"}); 200_000]})),
+            Some("history") => Some(json!({"history": vec!["a\u{200B}b"; 200_000]})),
+            _ => None,
+        };
+        if let Some(innermost) = innermost {
+            // As text, because `json!` would copy it at every level.
             let level = format!("{{\"{}\":", "k".repeat(64));
-            let deep = format!("{}{parts}{}", level.repeat(120), "}".repeat(120));
+            let deep = format!("{}{innermost}{}", level.repeat(120), "}".repeat(120));
             return peer.write_reply(&Message::reply(200).json(deep));
         }
         if request.header("x-test") != Some("endless") {
@@ -115,6 +124,8 @@ fn hostile_input_is_refused_within_a_cap_on_memory_while_honest_calls_flow() {
     let peak = guarded.envoy.process.peak_bytes();
     assert!(calls > 100 && peak < 640 * MIB, "{calls} calls, {} MiB", peak / MIB);
     assert!(guarded.agent.received().iter().all(|request| !request.body.is_empty()));
+    // Beside the honest calls, only the five requests above that are themselves in order.
+    assert_eq!(guarded.agent.received().len(), calls + 5);
     let is_slow = |record: &&a2a_defend::chain::Record| record.entry.codes == ["parse.too_slow"];
     guarded.envoy.records_when(|records| records.iter().filter(is_slow).count() == 200);
 }

@@ -88,6 +88,8 @@ fn envoy_does_not_start_on_a_bad_policy_and_every_error_is_named() {
     let bad = policy(
         json!({"mode": "loose", "webhook": {}, "webhooks": {"allow_cidrs": ["10.0.0.0/8", "ten"], "allow_http": "yes"}}),
     );
+    let mut blank = policy(json!({}));
+    blank["webhooks"] = json!({"allow_hosts": null});
     let private =
         json!({"tokens": {"issuers": [{"name": "ops", "keys": [key(1).to_pem().unwrap().0]}]}});
     for (policy_text, paths) in [
@@ -95,6 +97,7 @@ fn envoy_does_not_start_on_a_bad_policy_and_every_error_is_named() {
             bad.to_string(),
             &["mode:", "webhook:", "webhooks.allow_cidrs[1]:", "webhooks.allow_http:"][..],
         ),
+        (blank.to_string(), &["webhooks.allow_hosts: expected a list of hosts"]),
         ("{}".to_owned(), &["tokens.issuers:"]),
         (String::new(), &["not JSON"]),
         (private.to_string(), &["tokens.issuers[0].keys[0]: this is a private key"]),

@@ -7,7 +7,9 @@ use a2a_defend_e2e::calls::Wire;
 use a2a_defend_e2e::dns::Entry;
 use a2a_defend_e2e::http::{self, Connection, Message};
 use a2a_defend_e2e::outside::{ALLOWED, CANARY, HOOKS, open_tunnel};
+use a2a_defend_e2e::proxy::{At, Guarded};
 use a2a_defend_e2e::tls::Authority;
+use a2a_defend_e2e::tokens::token;
 use a2a_defend_e2e::wait_for;
 use serde_json::json;
 use std::net::{SocketAddr, TcpStream};
@@ -254,4 +256,23 @@ fn connect_from(source: SocketAddr, to: SocketAddr) -> TcpStream {
     let socket = socket(AddressFamily::INET, SocketType::STREAM, None).unwrap();
     bind(&socket, &source).and_then(|()| connect(&socket, &to)).unwrap();
     http::configured(socket.into())
+}
+
+#[test]
+fn a_wider_wildcard_does_not_open_them_either() {
+    let own = json!([{"allow_hosts": ["llm.corp.example.com"], "allow_cidrs": ["10.20.0.0/16"]}]);
+    let wider = json!({"allow_hosts": ["*.corp.example.com"]});
+    // There is no egress listener, and the agent never dials.
+    let guarded = Guarded::start(
+        true,
+        json!({"egress": {"destinations": own}, "webhooks": wider, "files": wider}),
+    );
+    let requests = |host| {
+        let (wire, url) = (Wire::Rest1, format!("https://{host}.corp.example.com/"));
+        [wire.send_webhook(&*url), wire.send_part(wire.file_part(&url))]
+            .map(|request| request.bearer(&token(json!({}))))
+    };
+    for (request, twin) in requests("llm").iter().zip(requests("hooks")) {
+        guarded.refuses(request, "webhook.private_host", At::Body, &twin);
+    }
 }

@@ -185,6 +185,9 @@ fn the_ring_rides_out_an_outage_and_then_refuses_or_shows_a_gap() {
             );
         }
         assert_eq!(agent.received().len(), passed);
+        let metrics = envoy.admin("/stats/prometheus?filter=a2a_defend");
+        let lost = r#"{decision="allow",phase="forensics",code="forensics.record_lost"} 100"#;
+        assert_eq!(metrics.contains(lost), when_full == "drop", "{metrics}");
         assert_eq!(envoy.process.stderr().matches("records are waiting for the ledger").count(), 1);
 
         let _server = ledger.serve();
