@@ -14,6 +14,11 @@ impl Digest {
         Self(Sha512_256::digest(bytes).into())
     }
 
+    /// Hashes several names as one. None of them can hold a NUL.
+    pub(crate) fn of_names(names: &[&str]) -> Self {
+        Self::of(names.join("\0").as_bytes())
+    }
+
     pub(crate) fn hex<'a>(&self, buffer: &'a mut [u8; 64]) -> &'a str {
         base16ct::lower::encode_str(&self.0, buffer).unwrap_or_default()
     }

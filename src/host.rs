@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
 /// How often a compare-and-swap is retried. Each failure means that another worker succeeded.
-pub(crate) const SWAP_ATTEMPTS: usize = 1000;
+const SWAP_ATTEMPTS: usize = 1000;
 
 /// The name of one of a fixed set of slots. `format!` would cost as much as the look-up.
 pub(crate) fn numbered_slot(prefix: &str, number: u64) -> String {

@@ -32,7 +32,7 @@ pub(crate) use path::loose as loose_path;
 pub(crate) use reader::Reader;
 pub(crate) use refusal::too_slow;
 pub use refusal::{REASON, Refusal};
-pub(crate) use reply::Reply;
+pub(crate) use reply::{Reply, scan_document};
 pub(crate) use reply_head::ReplyHead;
 pub use route::Endpoints;
 pub(crate) use route::{Route, card_mount, remote_card_request};

@@ -76,6 +76,22 @@ impl<'a> Reply<'a> {
     }
 }
 
+/// Hands over all the text of a document that is no A2A message, as if it were a part's data.
+pub(crate) fn scan_document<'de, D: Deserializer<'de>>(
+    document: D,
+    texts: &mut Scanner,
+    at: &Location<'_>,
+) -> Result<(), D::Error> {
+    let no_files = &mut |_: &str, _: &Location<'_>| {};
+    let walk = &mut Walk {
+        reply: &mut Reply::new(no_files),
+        texts,
+        keys: Vec::new(),
+        has_key_order: true,
+    };
+    Node { walk, place: Place::Content, at }.deserialize(document)
+}
+
 fn unreadable(why: impl fmt::Display) -> Finding {
     Code::ReplyUnreadable.because(format!("the reply cannot be read: {why}"))
 }

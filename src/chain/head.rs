@@ -4,7 +4,7 @@ use super::ring::{PAGE_RECORDS, Ring};
 use super::{Link, Skipped};
 use crate::Host;
 use crate::digest::Digest;
-use crate::host::SWAP_ATTEMPTS;
+use crate::host::{self, Change};
 
 const NUMBERS: usize = 8;
 /// The hash and the numbers. The open page follows them.
@@ -43,16 +43,23 @@ impl Head {
     /// The head with its version, or the start of a new epoch. `None` if it is damaged.
     pub fn load(ring: Ring, host: &dyn Host) -> Option<(Self, Option<u32>)> {
         let (stored, version) = host.load(ring.head).unzip();
-        let stored = stored.unwrap_or_else(|| vec![0; FIXED_BYTES]);
+        Some((Self::from_bytes(stored.unwrap_or_default(), host)?, version))
+    }
+
+    fn from_bytes(mut stored: Vec<u8>, host: &dyn Host) -> Option<Self> {
+        let is_new = stored.is_empty();
+        if is_new {
+            stored.resize(FIXED_BYTES, 0);
+        }
         let (hash, numbers) = stored.split_first_chunk()?;
         let numbers: &[[u8; 8]; NUMBERS] = numbers.as_chunks().0.first_chunk()?;
         let [epoch, sequence, shipped, anonymous, refused, lost, anonymous_until, closed] =
             numbers.map(u64::from_le_bytes);
-        let epoch = version.map_or_else(|| host.random(), |_| epoch);
+        let epoch = if is_new { host.random() } else { epoch };
         let (link, skipped) =
             (Link { epoch, sequence, hash: Digest(*hash) }, Skipped { anonymous, refused, lost });
         let is_closed = closed != 0;
-        Some((Self { link, shipped, skipped, anonymous_until, is_closed, stored }, version))
+        Some(Self { link, shipped, skipped, anonymous_until, is_closed, stored })
     }
 
     /// Applies `change` atomically, and returns what it returned in the attempt that held.
@@ -61,14 +68,14 @@ impl Head {
         host: &dyn Host,
         mut change: impl FnMut(&mut Self) -> T,
     ) -> Option<T> {
-        for _ in 0..SWAP_ATTEMPTS {
-            let (mut head, version) = Self::load(ring, host)?;
-            let result = change(&mut head);
-            if host.swap(ring.head, &head.into_bytes()?, version) {
-                return Some(result);
-            }
-        }
-        None
+        host::update(host, ring.head, |stored| {
+            let changed = Self::from_bytes(std::mem::take(stored), host).and_then(|mut head| {
+                let result = change(&mut head);
+                *stored = head.into_bytes()?;
+                Some(result)
+            });
+            if changed.is_some() { Change::Made(changed) } else { Change::Spared(None) }
+        })?
     }
 
     fn into_bytes(self) -> Option<Vec<u8>> {

@@ -37,9 +37,8 @@ pub(crate) const CONTEXT: &str = "context";
 pub struct Key(pub [u8; 16]);
 
 impl Key {
-    /// No part can hold a NUL.
     pub(crate) fn of(parts: &[&str]) -> Self {
-        Self(Digest::of(parts.join("\0").as_bytes()).0.first_chunk().copied().unwrap_or_default())
+        Self(Digest::of_names(parts).0.first_chunk().copied().unwrap_or_default())
     }
 
     /// A principal's key.

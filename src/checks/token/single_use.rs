@@ -68,8 +68,7 @@ impl VerifiedToken {
 }
 
 fn locate(token: &VerifiedToken) -> (String, [u8; 16]) {
-    // Neither name can hold a NUL.
-    let Digest(hash) = Digest::of(format!("{}\0{}", token.principal.issuer, token.id).as_bytes());
+    let Digest(hash) = Digest::of_names(&[&token.principal.issuer, &token.id]);
     let (fingerprint, [.., high, low]) = (hash.first_chunk().copied().unwrap_or_default(), hash);
     let slot = usize::from(u16::from_be_bytes([high, low])) % SLOTS;
     (numbered_slot("a2a-defend/1/spent/", slot as u64), fingerprint)

@@ -2,6 +2,7 @@
 
 use crate::output::describe;
 use crate::service_log;
+use a2a_defend::a2a::Operation;
 use a2a_defend::chain::{Direction, Entry, Record};
 use serde_json::value::RawValue;
 use tokio::io::{AsyncBufReadExt, BufReader};
@@ -30,6 +31,7 @@ pub async fn print(access_log: ChildStdout, json: bool) {
 
 /// A clean reply or event, which a person need not see.
 fn is_routine(entry: &Entry<'_>) -> bool {
-    let is_card = entry.operation.as_deref().is_some_and(|operation| operation.ends_with("card"));
+    let cards = [Operation::PublicCard, Operation::ExtendedCard].map(Operation::name);
+    let is_card = entry.operation.as_deref().is_some_and(|operation| cards.contains(&operation));
     entry.direction == Direction::Reply && entry.codes.is_empty() && !is_card
 }

@@ -52,7 +52,10 @@ impl PairTable {
             let Some(record) = stored.as_chunks_mut::<PAIR_BYTES>().0.get_mut(index) else {
                 return Change::Spared(None);
             };
-            let result = change(&mut pair);
+            let (before, result) = (pair, change(&mut pair));
+            if bytes_of(&before) == bytes_of(&pair) {
+                return Change::Spared(Some(result));
+            }
             record.copy_from_slice(bytes_of(&pair));
             Change::Made(Some(result))
         })?

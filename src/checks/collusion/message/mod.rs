@@ -17,12 +17,12 @@ mod sieve;
 mod spacing;
 mod text;
 mod trailing;
-mod walk;
 mod words;
 
 pub(super) use key_order::KeyOrder;
 pub(super) use marks::{Marks, Symbol};
 
+use crate::a2a::scan_document;
 use crate::json::Location;
 use crate::{Code, Finding};
 use context::Context;
@@ -94,12 +94,12 @@ impl Scanner {
     /// Takes every key and string of a document that is already parsed.
     pub fn scan_value(&mut self, value: &Value, here: &Location<'_>) {
         // Any JSON is accepted, and a parsed document has no syntax left to get wrong.
-        let _ = walk::walk(value, self, here);
+        let _ = scan_document(value, self, here);
     }
 
     /// Takes every key and string of a JSON text, in the order in which they are written.
     pub fn scan_json(&mut self, json: &str, here: &Location<'_>) -> serde_json::Result<()> {
-        walk::walk(&mut serde_json::Deserializer::from_str(json), self, here)
+        scan_document(&mut serde_json::Deserializer::from_str(json), self, here)
     }
 
     /// What the strings so far add up to, the gravest first.

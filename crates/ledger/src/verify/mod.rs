@@ -1,9 +1,10 @@
 //! Checks a log line by line, in memory that grows only with the number of epochs and checkpoints.
 
-use crate::index::SegmentIndex;
+mod stored;
+
 use crate::line::epoch_name;
-use crate::tree::{Frontier, SEGMENT_LINES};
-use crate::{Checkpoint, Epoch, Fault, Header, Line, Notice, Snapshot, Summary, Verifier};
+use crate::tree::Frontier;
+use crate::{Checkpoint, Epoch, Fault, Header, Line, Notice, Summary, Verifier};
 use a2a_defend::chain::{Direction, Link, Record, RecordError};
 use a2a_defend::digest::Digest;
 use anyhow::Result;
@@ -104,59 +105,6 @@ impl Verification {
         self.tree.push(text);
         self.check_checkpoints();
         line.ok().filter(|_| self.summary.fault.is_none())
-    }
-
-    /// Reads a store to its end, and checks its search index on the way.
-    pub async fn read_store(
-        &mut self,
-        snapshot: &mut Snapshot,
-        mut visit: impl FnMut(&Line),
-    ) -> Result<()> {
-        let (mut segment, mut is_last) = (self.summary.pruned / SEGMENT_LINES, false);
-        let mut start = 0;
-        while self.goes_on() && !is_last {
-            // The first and last reach out to any lines that should not be there.
-            is_last = segment >= self.summary.size / SEGMENT_LINES;
-            let (end, mut index) = (
-                if is_last { u64::MAX } else { (segment + 1) * SEGMENT_LINES },
-                SegmentIndex::default(),
-            );
-            let mut misplaced = None;
-            snapshot
-                .for_each_line(start..end, |position, text| {
-                    misplaced =
-                        misplaced.or((position != self.tree.size).then_some(self.tree.size));
-                    let line = self.push(text);
-                    if let Some(Line::Record(record)) = &line {
-                        index.add((position % SEGMENT_LINES) as u16, record);
-                    }
-                    line.iter().for_each(&mut visit);
-                    Ok(self.goes_on())
-                })
-                .await?;
-            if let Some(position) = misplaced.filter(|_| {
-                self.summary.fault.as_ref().is_none_or(|fault| fault.kind == "rewritten")
-            }) {
-                self.summary.fault = Some(Fault {
-                    kind: "removed",
-                    position,
-                    record: None,
-                    detail: "the store has no line at this position".into(),
-                });
-            }
-            // A segment that retention has cut into still has its whole index.
-            let is_whole =
-                !is_last && segment * SEGMENT_LINES >= self.summary.pruned && self.tree.size == end;
-            if is_whole
-                && self.summary.fault.is_none()
-                && !snapshot.index_agrees(segment, index).await?
-            {
-                // The lines may be at fault instead, which a later checkpoint will show.
-                self.bad_index = self.bad_index.or(Some(segment * SEGMENT_LINES));
-            }
-            (segment, start) = (segment + 1, end);
-        }
-        Ok(())
     }
 
     pub fn finish(mut self) -> Summary {
