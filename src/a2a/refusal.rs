@@ -1,7 +1,7 @@
 //! Errors as each binding writes them (A2A §9.5, §10.6, §11.6).
 
-use super::Binding;
 use super::protobuf::wire::{put_bytes, put_number};
+use super::{Binding, Operation};
 use crate::verdict::{Phase, Status};
 use crate::{Code, Finding};
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
@@ -37,6 +37,7 @@ impl Refusal {
     /// The error that takes the place of a refused reply or event.
     pub(crate) fn of_reply(
         finding: &Finding,
+        operation: Option<Operation>,
         binding: Binding,
         request_id: Option<&RawValue>,
     ) -> Self {
@@ -47,7 +48,7 @@ impl Refusal {
         } else {
             finding
         };
-        Self::with_status(finding, finding.code.status().for_reply(), binding, request_id)
+        Self::with_status(finding, finding.code.status().for_reply(operation), binding, request_id)
     }
 
     /// The answer to a request whose body has not come in time.

@@ -258,7 +258,12 @@ impl Exchange {
 
     /// Ends the reply with an error, after the events in `passed`.
     pub(super) fn refuse_reply(&mut self, reason: &Finding, mut passed: Vec<u8>) -> Step {
-        let refusal = Refusal::of_reply(reason, self.binding, self.request_id.as_deref());
+        let refusal = Refusal::of_reply(
+            reason,
+            self.call.operation,
+            self.binding,
+            self.request_id.as_deref(),
+        );
         if !self.reply_has_left && passed.is_empty() {
             (self.refused, self.reply) = (true, Stage::Idle);
             return Flow::Refuse(refusal).into();

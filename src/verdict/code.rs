@@ -161,43 +161,43 @@ codes! {
             "Check that the receiver is up, and has a certificate for its name.";
     }
     Card {
-        CardUnverified = "card.unverified", Warn, BAD_REPLY,
+        CardUnverified = "card.unverified", Warn, BAD_CARD,
             "Pin the agent's key with `--card-public-key`, `cards.keys` or `cards.remote`.";
-        CardUnsigned = "card.unsigned", Deny, BAD_REPLY,
+        CardUnsigned = "card.unsigned", Deny, BAD_CARD,
             "Have the agent sign its card (A2A §8.4).";
-        CardBadSignature = "card.bad_signature", Deny, BAD_REPLY,
+        CardBadSignature = "card.bad_signature", Deny, BAD_CARD,
             "Sign the card as it is served, with a current pinned key.";
-        CardUnsignedContent = "card.unsigned_content", Deny, BAD_REPLY,
+        CardUnsignedContent = "card.unsigned_content", Deny, BAD_CARD,
             "Remove that content, or sign the card in a form that covers it.";
-        CardDowngraded = "card.downgraded", Deny, BAD_REPLY,
+        CardDowngraded = "card.downgraded", Deny, BAD_CARD,
             "Use a 1.0 interface with `A2A-Version: 1.0`, or have the agent serve its signed 1.0 card with the 0.3 fields added.";
-        CardUnreadable = "card.unreadable", Deny, BAD_REPLY,
+        CardUnreadable = "card.unreadable", Deny, BAD_CARD,
             "Serve the card whole, uncompressed and without a redirect, as JSON within `limits.max_card_bytes`.";
-        CardUnsignedSecurity = "card.unsigned_security", Note, BAD_REPLY,
+        CardUnsignedSecurity = "card.unsigned_security", Note, BAD_CARD,
             "The SDKs leave these entries out of the signature; take what callers must present from the policy.";
-        CardPointsElsewhere = "card.points_elsewhere", Note, BAD_REPLY,
+        CardPointsElsewhere = "card.points_elsewhere", Note, BAD_CARD,
             "Clients that follow the card go round the proxy; sign a card that names the proxy's address.";
-        CardChanged = "card.changed", Note, BAD_REPLY,
+        CardChanged = "card.changed", Note, BAD_CARD,
             "Check that the change was meant; the records have the digests of both cards.";
-        AuditSchema = "audit.schema", Deny, BAD_REPLY,
+        AuditSchema = "audit.schema", Deny, BAD_CARD,
             "Make the card follow the `AgentCard` schema.";
-        AuditPlainHttp = "audit.plain_http", Deny, BAD_REPLY,
+        AuditPlainHttp = "audit.plain_http", Deny, BAD_CARD,
             "Serve it by https: calls and credentials can be read and changed on the way.";
-        AuditPrivateInterface = "audit.private_interface", Deny, BAD_REPLY,
+        AuditPrivateInterface = "audit.private_interface", Deny, BAD_CARD,
             "Give out a public address: a private one sends each client into its own network.";
-        AuditOtherOrigin = "audit.other_origin", Warn, BAD_REPLY,
+        AuditOtherOrigin = "audit.other_origin", Warn, BAD_CARD,
             "Check that the same provider runs this origin, since clients will send it their credentials.";
-        AuditNoSecurity = "audit.no_security", Warn, BAD_REPLY,
+        AuditNoSecurity = "audit.no_security", Warn, BAD_CARD,
             "Declare `securitySchemes`, and require one of them.";
-        AuditDeprecatedFlow = "audit.deprecated_flow", Warn, BAD_REPLY,
+        AuditDeprecatedFlow = "audit.deprecated_flow", Warn, BAD_CARD,
             "Use the authorization code flow with PKCE, client credentials or the device flow.";
-        AuditHiddenCharacters = "audit.hidden_characters", Warn, BAD_REPLY,
+        AuditHiddenCharacters = "audit.hidden_characters", Warn, BAD_CARD,
             "Remove the invisible characters.";
-        AuditUnsigned = "audit.unsigned", Warn, BAD_REPLY,
+        AuditUnsigned = "audit.unsigned", Warn, BAD_CARD,
             "Sign the card with `a2a-defend card sign`.";
-        AuditUnverified = "audit.unverified", Warn, BAD_REPLY,
+        AuditUnverified = "audit.unverified", Warn, BAD_CARD,
             "Pass the provider's public key with `--key`.";
-        AuditSdkGaps = "audit.outside_sdk_form", Warn, BAD_REPLY,
+        AuditSdkGaps = "audit.outside_sdk_form", Warn, BAD_CARD,
             "The official SDKs neither sign nor verify this content: remove it, or verify with a2a-defend.";
     }
     Collusion {

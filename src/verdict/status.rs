@@ -1,6 +1,6 @@
 //! How a refusal is spelt in each binding.
 
-use crate::a2a::Binding;
+use crate::a2a::{Binding, Operation};
 
 /// One kind of refusal, in the terms of HTTP, JSON-RPC and gRPC (A2A §5.4).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,14 +24,22 @@ impl Status {
     }
 
     /// The same refusal of a reply, which is no fault of the caller's.
-    pub(crate) fn for_reply(self) -> Self {
-        if self == RETRY { self } else { BAD_REPLY }
+    pub(crate) fn for_reply(self, operation: Option<Operation>) -> Self {
+        match operation {
+            _ if self == RETRY => self,
+            Some(Operation::PublicCard) => BAD_CARD,
+            _ => BAD_REPLY,
+        }
     }
 
     pub(crate) fn for_request(self, binding: Binding) -> Self {
         match binding {
             // As the SDKs' servers answer it. 0.3 clients read no error from another status.
             Binding::JsonRpc if self == NO_TASK => Self { http: 200, ..self },
+            // As the conformance suite asks.
+            Binding::JsonRpc if self.jsonrpc == BAD_MEDIA.jsonrpc => {
+                Self { reason: "CONTENT_TYPE_NOT_SUPPORTED", ..self }
+            }
             _ => self,
         }
     }
@@ -59,13 +67,15 @@ pub(super) const TOO_LARGE: Status =
     status(413, -32600, (8, "RESOURCE_EXHAUSTED"), "INVALID_REQUEST");
 pub(super) const TOO_SLOW: Status =
     status(408, -32600, (4, "DEADLINE_EXCEEDED"), "INVALID_REQUEST");
-pub(super) const BAD_MEDIA: Status =
-    status(415, -32005, INVALID_ARGUMENT, "CONTENT_TYPE_NOT_SUPPORTED");
+/// HTTP's own error (RFC 9110 §15.5.16). A2A's "content type not supported" is for parts, and is a 400.
+pub(super) const BAD_MEDIA: Status = status(415, -32005, INVALID_ARGUMENT, "INVALID_REQUEST");
 pub(super) const ANONYMOUS: Status =
     status(401, SERVER_ERROR, (16, "UNAUTHENTICATED"), "UNAUTHENTICATED");
 pub(super) const FORBIDDEN: Status =
     status(403, SERVER_ERROR, (7, "PERMISSION_DENIED"), "PERMISSION_DENIED");
 pub(super) const BAD_REPLY: Status =
-    status(502, -32006, (13, "INTERNAL"), "INVALID_AGENT_RESPONSE");
+    status(500, -32006, (13, "INTERNAL"), "INVALID_AGENT_RESPONSE");
+/// The public card is fetched by plain HTTP, outside every binding (A2A §8.2, RFC 9110 §15.6.3).
+pub(super) const BAD_CARD: Status = Status { http: 502, ..BAD_REPLY };
 pub(super) const NO_ROUTE: Status = status(502, SERVER_ERROR, (14, "UNAVAILABLE"), "UNAVAILABLE");
 pub(super) const RETRY: Status = status(503, SERVER_ERROR, (14, "UNAVAILABLE"), "UNAVAILABLE");

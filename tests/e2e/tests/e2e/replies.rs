@@ -49,7 +49,7 @@ fn assert_native_error(wire: Wire, reply: &Message, code: &str) {
     let error = text.rsplit("data: ").next().unwrap().parse::<Value>();
     match wire {
         Wire::Grpc1 | Wire::Grpc03 => assert_eq!(reply.header("grpc-status"), Some("13")),
-        Wire::Rest1 | Wire::Rest03 => assert_eq!(error.unwrap()["error"]["code"], 502),
+        Wire::Rest1 | Wire::Rest03 => assert_eq!(error.unwrap()["error"]["code"], 500),
         Wire::Rpc1 | Wire::Rpc03 => {
             let error = error.unwrap();
             assert_eq!((&error["id"], &error["error"]["code"]), (&json!(7), &json!(-32006)));
@@ -78,7 +78,7 @@ fn a_refused_reply_becomes_a_native_error() {
                 assert!(!refusal.text().contains("secret-task"));
                 assert_eq!(
                     refusal.status(),
-                    if holds_headers && !wire.is_grpc() { 502 } else { 200 }
+                    if holds_headers && !wire.is_grpc() { 500 } else { 200 }
                 );
                 guarded.agent.reply_with(twin.clone());
                 assert_eq!(guarded.send(&wire.send("hi").bearer(&token)).body, twin.body);

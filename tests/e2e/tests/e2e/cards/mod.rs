@@ -30,6 +30,11 @@ pub fn signed(mut card: Value, signer: &Signer, header: Value) -> Value {
 /// Where headers cannot be held, the agent's status has left and only the body can tell.
 #[track_caller]
 pub fn assert_withheld(guarded: &Guarded, reply: &Message, code: &str) {
+    assert_withheld_with(502, guarded, reply, code);
+}
+
+#[track_caller]
+fn assert_withheld_with(status: u16, guarded: &Guarded, reply: &Message, code: &str) {
     let error = &reply.value()["error"];
     assert_eq!(
         error.get("details").unwrap_or(&error["data"])[0]["metadata"]["code"],
@@ -39,6 +44,6 @@ pub fn assert_withheld(guarded: &Guarded, reply: &Message, code: &str) {
     );
     assert!(!reply.text().contains("Echoes"));
     if guarded.holds_headers {
-        assert_eq!((reply.status(), reply.reason()), (502, Some(code)));
+        assert_eq!((reply.status(), reply.reason()), (status, Some(code)));
     }
 }

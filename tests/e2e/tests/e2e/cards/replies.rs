@@ -1,6 +1,6 @@
 //! Agent Cards on their way to the client.
 
-use super::{assert_withheld, card, signed};
+use super::{assert_withheld, assert_withheld_with, card, signed};
 use crate::support::signer::Signer;
 use a2a_defend::chain::Direction;
 use a2a_defend_e2e::agent::Listener;
@@ -80,8 +80,9 @@ fn with_a_pinned_key_only_a_valid_card_reaches_the_client() {
             json!({"mode": "strict", "cards": {"keys": [signer.jwk()]}}),
         );
         for request in requests() {
+            let status = if request.path().contains("/.well-known/") { 502 } else { 500 };
             for (code, card) in &bad_cards {
-                assert_withheld(&guarded, &fetch(&guarded, &request, card), code);
+                assert_withheld_with(status, &guarded, &fetch(&guarded, &request, card), code);
             }
             // Row 8
             let served = format!("{valid:#}\r\n");
@@ -135,7 +136,7 @@ fn no_kind_of_reply_goes_round_the_check() {
         ] {
             guarded.agent.reply_with(Message::reply(200).json(body));
             let reply = guarded.send(&extended);
-            assert_withheld(&guarded, &reply, code);
+            assert_withheld_with(500, &guarded, &reply, code);
             assert_eq!(reply.value()["id"], 7);
         }
 

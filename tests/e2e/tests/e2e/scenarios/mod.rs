@@ -122,6 +122,11 @@ fn assert_native_error(request: &Message, refusal: &Message, code: &str) {
         &body["error"]["details"]
     };
     assert_eq!(details[0]["metadata"]["code"], code);
+    if ["parse.media_type", "parse.encoded_body"].contains(&code) {
+        let is_rpc = body["error"]["code"] == -32005;
+        let reason = if is_rpc { "CONTENT_TYPE_NOT_SUPPORTED" } else { "INVALID_REQUEST" };
+        assert_eq!((refusal.status(), &details[0]["reason"]), (415, &json!(reason)));
+    }
     if code.starts_with("webhook.") || code.starts_with("collusion.") {
         assert_eq!((refusal.status(), &details[0]["reason"]), (400, &json!("INVALID_PARAMS")));
         assert!(
