@@ -17,6 +17,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "Calls cannot be recorded ({{ $labels.code }}). Bring the ledger back."
+      - alert: A2aDefendDeliveriesUnrecorded
+        expr: >-
+          increase(a2a_defend_egress_unrecorded_total[10m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "Deliveries cannot be recorded. Bring the ledger back."
       - alert: A2aDefendManyRefusals
         expr: >-
           sum without (decision) (rate(a2a_defend_verdicts{decision="deny"}[5m]))

@@ -52,10 +52,8 @@ impl std::fmt::Debug for LedgerRules {
 pub struct Appended {
     /// Its record as a line of JSON; without `id`, `prev` and `hash` if it was only counted.
     pub line: String,
-    /// Why the call must not go on, if so.
+    /// Why it has no record, if it should have. A note lets the call go on.
     pub fault: Option<Finding>,
-    /// Whether the ring was full, and the policy lets the call go on without a record.
-    pub is_lost: bool,
     /// Whether so many records wait for the ledger that fewer should be made.
     pub ledger_is_behind: bool,
 }
@@ -68,7 +66,7 @@ pub fn append(entry: &Entry<'_>, ledger: Option<&LedgerRules>, host: &dyn Host) 
     let is_news = || entry.codes.iter().any(|code| code == Code::CardChanged.name());
     let burst = is_anonymous.then(|| ANONYMOUS_BURST + if is_news() { 100 } else { 0 });
     let room = if entry.direction == Direction::Reply { QUEUE_SLOTS } else { MAX_BACKLOG };
-    let (mut is_lost, mut ledger_is_behind) = (false, false);
+    let mut ledger_is_behind = false;
     let (line, result) = append_if(
         if ledger.is_some() { Ring::SHIPPED } else { Ring::WRAPPING },
         entry,
@@ -76,18 +74,15 @@ pub fn append(entry: &Entry<'_>, ledger: Option<&LedgerRules>, host: &dyn Host) 
         |head| match ledger {
             Some(rules) => {
                 ledger_is_behind = !leaves_reserve(head);
-                let lost_before = head.skipped.lost;
-                let admitted = admit(head, rules, room, burst, entry.time_us);
-                is_lost = head.skipped.lost > lost_before;
-                admitted
+                admit(head, rules, room, burst, entry.time_us)
             }
             None => Ok(()),
         },
     );
-    Appended { line, fault: result.err().flatten(), is_lost, ledger_is_behind }
+    Appended { line, fault: result.err().flatten(), ledger_is_behind }
 }
 
-/// `admit` refuses a place with `Err(None)`, or with `Err(Some(_))` to refuse the call as well.
+/// `admit` refuses a place with `Err(None)`, or with `Err(Some(_))` where the verdict has to say so.
 fn append_if(
     ring: Ring,
     entry: &Entry<'_>,
@@ -130,13 +125,13 @@ fn admit(
         }
         head.anonymous_until = until;
     }
-    let fault = obstacle(head, room);
-    match fault {
-        None => return Ok(()),
-        Some(_) if rules.prefers_availability && !head.is_closed => head.skipped.lost += 1,
-        Some(_) => head.skipped.refused += 1,
+    let Some(fault) = obstacle(head, room) else { return Ok(()) };
+    if rules.prefers_availability && !head.is_closed {
+        head.skipped.lost += 1;
+        return Err(Some(Finding { code: Code::RecordLost, ..fault }));
     }
-    Err(fault.filter(|_| !rules.prefers_availability || head.is_closed))
+    head.skipped.refused += 1;
+    Err(Some(fault))
 }
 
 fn leaves_reserve(head: &Head) -> bool {
@@ -152,7 +147,9 @@ fn obstacle(head: &Head, room: u64) -> Option<Finding> {
 
 /// Why a verified caller's call would now be refused for want of a record, if it would.
 pub(crate) fn obstacle_to_calls(rules: &LedgerRules, host: &dyn Host) -> Option<Finding> {
-    admit(&mut Head::load(Ring::SHIPPED, host)?.0, rules, MAX_BACKLOG, None, 0).err().flatten()
+    admit(&mut Head::load(Ring::SHIPPED, host)?.0, rules, MAX_BACKLOG, None, 0)
+        .err()?
+        .filter(|fault| fault.code != Code::RecordLost)
 }
 
 /// The epoch of the records that go to the ledger.

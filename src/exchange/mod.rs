@@ -24,7 +24,7 @@ use crate::checks::collusion::Turn;
 use crate::checks::ownership;
 use crate::checks::token::VerifiedToken;
 use crate::digest::Digest;
-use crate::{Code, Guard, Host, Verdict};
+use crate::{Guard, Host, Verdict};
 use serde_json::value::RawValue;
 use std::borrow::Cow;
 use std::ops::Range;
@@ -133,10 +133,9 @@ impl Exchange {
                 ownership::remember(item, owner.key(), host);
             }
         }
-        let Appended { line: mut record, fault, is_lost, ledger_is_behind } =
+        let Appended { line: mut record, fault, ledger_is_behind } =
             chain::append(&entry, guard.policy.ledger.as_ref(), host);
-        let lost = || Code::RecordLost.because("the ledger is too far behind");
-        if let Some(fault) = fault.or_else(|| is_lost.then(lost)) {
+        if let Some(fault) = fault {
             // The access log still gets the verdict, as it now stands.
             let codes = entry.codes.iter().cloned().chain([fault.code.name().into()]).collect();
             verdict.add(fault);

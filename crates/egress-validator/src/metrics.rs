@@ -14,6 +14,7 @@ pub struct Metrics {
     decisions: Family<Labels<2>, Counter>,
     seconds: Histogram,
     reloads: Family<Labels<1>, Counter>,
+    pub unrecorded: Counter,
 }
 
 impl Metrics {
@@ -24,7 +25,9 @@ impl Metrics {
         registry.register("decisions", "Deliveries by decision and reason code", decisions.clone());
         registry.register("decision_seconds", "Time to decide, DNS included", seconds.clone());
         registry.register("policy_reloads", "Policy reloads by result", reloads.clone());
-        Self { registry, decisions, seconds, reloads }
+        let unrecorded = Counter::default();
+        registry.register("unrecorded", "Decisions that got no record", unrecorded.clone());
+        Self { registry, decisions, seconds, reloads, unrecorded }
     }
 
     pub fn count(&self, delivery: &Delivery, took: Duration) {

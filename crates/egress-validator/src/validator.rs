@@ -4,6 +4,7 @@ use crate::metrics::Metrics;
 use crate::{Resolver, ResolverError};
 use a2a_defend::chain::{Direction, Entry};
 use a2a_defend::net::{Authority, HostName};
+use a2a_defend::verdict::Severity;
 use a2a_defend::{Code, Decision, Finding, Policy};
 use serde::Serialize;
 use std::net::{IpAddr, SocketAddr};
@@ -52,7 +53,7 @@ impl Delivery {
 
 /// Where decisions go.
 pub trait Journal: Send + Sync + 'static {
-    /// Keeps a decision as evidence. If that fails, the delivery is refused.
+    /// Keeps a decision as evidence. If that fails, the delivery is refused, unless the finding is a note.
     fn record(&self, _: &Delivery) -> Result<(), Finding> {
         Ok(())
     }
@@ -129,10 +130,13 @@ impl Validator {
             target: target.ok().map(|(authority, port)| format!("{}:{port}", authority.host)),
             address: result.as_ref().ok().map(SocketAddr::ip),
         };
-        if let (Err(unrecorded), Ok(_)) = (self.journal.record(&delivery), &result) {
-            (delivery.decision, delivery.code, delivery.address) =
-                (Decision::Deny, Some(unrecorded.code), None);
-            result = Err(unrecorded);
+        if let Err(unrecorded) = self.journal.record(&delivery) {
+            self.metrics.unrecorded.inc();
+            delivery.code = delivery.code.or(Some(unrecorded.code));
+            if result.is_ok() && unrecorded.code.severity() != Severity::Note {
+                (delivery.decision, delivery.address) = (Decision::Deny, None);
+                result = Err(unrecorded);
+            }
         }
         self.metrics.count(&delivery, started.elapsed());
         self.journal.log(&delivery);

@@ -93,7 +93,6 @@ impl Recorder {
         host
     }
 
-    /// An error means that the delivery must not be made.
     fn record(&self, delivery: &Delivery) -> Result<(), Finding> {
         let (agent, rules) = &*self.settings();
         chain::append(&delivery.to_entry(agent), Some(rules), &self.slots).fault.map_or(Ok(()), Err)

@@ -1,8 +1,10 @@
 //! `egress-validator` as a service of its own, behind the configuration of `manifests envoy`.
 
 use super::{Egress, WAYS, Way};
+use a2a_defend::chain::MAX_BACKLOG;
+use a2a_defend_e2e::agent::MockAgent;
 use a2a_defend_e2e::dns::Entry;
-use a2a_defend_e2e::http::{self, Message};
+use a2a_defend_e2e::http::{self, Connection, Message};
 use a2a_defend_e2e::outside::{ALLOWED, CANARY, HOOKS};
 use a2a_defend_e2e::process::Served;
 use a2a_defend_e2e::proxy::Envoy;
@@ -12,14 +14,19 @@ use serde_json::{Value, json};
 use std::time::Duration;
 
 fn start(egress: &Egress, edit: impl FnOnce(&mut Value)) -> (Served, Envoy) {
-    let (dir, args) = (&egress.outside.dir, egress.args(json!({})));
-    let validator = Served::start(&mut dir.command(&[
-        "egress-validator",
-        "--listen",
-        "127.0.0.1:0",
-        "--policy",
-        "policy.json",
-    ]));
+    start_with(egress, json!({}), &[], edit)
+}
+
+/// `options` are those of both commands.
+fn start_with(
+    egress: &Egress,
+    changes: Value,
+    options: &[&str],
+    edit: impl FnOnce(&mut Value),
+) -> (Served, Envoy) {
+    let (dir, args) = (&egress.outside.dir, egress.args(changes));
+    let validator = ["egress-validator", "--listen", "127.0.0.1:0", "--policy", "policy.json"];
+    let validator = Served::start(dir.command(&validator).args(options));
     let (module, address) = (project("dist/a2a-defend.wasm"), validator.address.to_string());
     let mut command = vec![
         "manifests",
@@ -32,7 +39,7 @@ fn start(egress: &Egress, edit: impl FnOnce(&mut Value)) -> (Served, Envoy) {
         "--validator",
         &address,
     ];
-    command.extend(args.iter().map(String::as_str));
+    command.extend(args.iter().map(String::as_str).chain(options.iter().copied()));
     let mut config = serde_json::from_str(&dir.stdout(&command)).unwrap();
     edit(&mut config);
     (validator, Envoy::start(config, 2))
@@ -173,4 +180,47 @@ fn it_reports_reloads_and_stops_gracefully() {
         log[2],
         json!({"decision": "deny", "way": "tunnel", "target": outside.target(HOOKS), "code": "webhook.host_not_listed"})
     );
+}
+
+#[test]
+fn deliveries_that_a_full_ring_leaves_unrecorded_are_counted() {
+    const CLIENTS: u64 = 32;
+    let (egress, ledger) = (Egress::new(), MockAgent::start());
+    ledger.reply_with(Message::reply(503));
+    let (mut validator, _envoy) =
+        start_with(&egress, json!({}), &["--ledger", &ledger.url()], |_| {});
+    let unrecorded = |address| {
+        let metrics = http::send(address, &Message::get("/metrics")).text();
+        let count = metrics.split_once("\na2a_defend_egress_unrecorded_total ").unwrap().1;
+        count.lines().next().unwrap().parse::<u64>().unwrap()
+    };
+    egress.delivers(Way::Plain, HOOKS);
+    assert_eq!(unrecorded(validator.address), 0);
+
+    let target = egress.outside.target(&CANARY.to_string());
+    let refused = Message::get(&format!("https://{target}/")).with("host", &*target);
+    std::thread::scope(|scope| {
+        for _ in 0..CLIENTS {
+            scope.spawn(|| {
+                let mut proxy = Connection::open(egress.address);
+                for _ in 0..MAX_BACKLOG / CLIENTS {
+                    assert_eq!(proxy.exchange(&refused).status(), 403);
+                }
+            });
+        }
+    });
+    assert_eq!(unrecorded(validator.address), 1);
+    assert_eq!(egress.deliver(Way::Plain, HOOKS, &[]).unwrap_err(), "forensics.backlog_full");
+    assert_eq!((unrecorded(validator.address), egress.outside.receiver.received().len()), (2, 1));
+
+    egress.outside.policy(json!({"ledger": {"when_full": "drop"}}));
+    validator.process.wait_until(|process| process.stderr().contains("reloaded").then_some(()));
+    egress.delivers(Way::Plain, HOOKS);
+    assert_eq!((unrecorded(validator.address), egress.outside.canary_connections()), (3, 0));
+    let noted = r#""decision":"allow","code":"forensics.record_lost""#;
+    validator
+        .process
+        .wait_until(|process| process.stdout().pop().filter(|line| line.contains(noted)));
+    // It would wait for the ledger.
+    validator.process.signal(Signal::KILL);
 }
