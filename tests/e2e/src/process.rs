@@ -1,7 +1,7 @@
 //! Child processes that end with their owner, and the CLI.
 
 use crate::{project, wait_for};
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process, prlimit};
 use std::io::{BufRead, BufReader, Read};
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
@@ -41,6 +41,16 @@ impl Process {
 
     pub fn peak_bytes(&self) -> usize {
         memory_of(self.id(), "VmHWM")
+    }
+
+    /// Has the kernel deny it more than `further_bytes` of writable memory, and end it after that much
+    /// CPU time. V8 maps gigabytes at its start, which it never touches.
+    pub fn cap(&self, further_bytes: usize, cpu_seconds: u64) {
+        let bytes = memory_of(self.id(), "VmData") + further_bytes;
+        for (resource, most) in [(Resource::Data, bytes as u64), (Resource::Cpu, cpu_seconds)] {
+            let limit = Rlimit { current: Some(most), maximum: Some(most) };
+            prlimit(Some(Pid::from_child(&self.child)), resource, limit).unwrap();
+        }
     }
 
     pub fn stdout(&self) -> Vec<String> {

@@ -84,13 +84,3 @@ fn the_services_follow_the_ledger_that_the_manifests_have() {
         pod(&["istio", "--service", "shop/a", "--service", "shop/b"])
     );
 }
-
-#[test]
-fn a_gateways_egress_proxy_follows_its_agents_override() {
-    let narrowed = json!({"webhooks": {"allow_hosts": ["hooks.example.com"]}});
-    let policy = policy(json!({"agent": "billing", "agents": {"billing": narrowed}}));
-    let manifests = Manifests::print(&policy, &["envoy-gateway"]);
-    let written = &manifests.named("ConfigMap", "a2a-defend-egress")["data"]["policy.json"];
-    let loaded = a2a_defend::Policy::from_json(written.as_str().unwrap().as_bytes()).unwrap();
-    assert_eq!(loaded.webhooks.hosts, ["hooks.example.com".parse().unwrap()]);
-}

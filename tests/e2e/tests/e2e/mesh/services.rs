@@ -54,9 +54,19 @@ fn mesh_writers_are_refused_until_the_ledger_is_told_of_its_sidecar() {
 
 #[test]
 fn the_egress_pod_delivers_to_permitted_addresses_only() {
+    let narrowed = json!({"webhooks": {"allow_hosts": [HOOKS]}});
+    run_egress_pod(json!({"webhooks": narrowed["webhooks"]}), &["istio", "--without", "ledger"]);
+    // A gateway has one agent, whose override applies.
+    run_egress_pod(
+        json!({"agent": "billing", "agents": {"billing": narrowed}}),
+        &["envoy-gateway"],
+    );
+}
+
+fn run_egress_pod(changes: Value, args: &[&str]) {
     let (outside, dir) = (Outside::start(), Workdir::default());
-    let written = std::fs::read_to_string(outside.policy(json!({}))).unwrap();
-    let manifests = Manifests::print(&written.parse().unwrap(), &["istio", "--without", "ledger"]);
+    let written = std::fs::read_to_string(outside.policy(changes)).unwrap();
+    let manifests = Manifests::print(&written.parse().unwrap(), args);
     let [proxy, validator, status] = [(); 3].map(|()| free_address());
     let [proxy_port, validator_port, status_port] =
         [proxy, validator, status].map(|a| a.port().to_string());
@@ -76,16 +86,18 @@ fn the_egress_pod_delivers_to_permitted_addresses_only() {
         (http::send(status, &Message::get("/healthz")).status() == 200).then_some(())
     });
 
-    let deliver = |address| {
-        outside.dns.set(HOOKS, Entry::fixed(&[address], 0));
-        let target = outside.target(HOOKS);
+    let deliver = |host, address| {
+        outside.dns.set(host, Entry::fixed(&[address], 0));
+        let target = outside.target(host);
         http::send(
             proxy,
             &Message::post(&format!("https://{target}/hook"), "{}").with("host", target),
         )
     };
-    assert_eq!(deliver(CANARY).reason(), Some("webhook.private_address"));
-    assert_eq!((deliver(ALLOWED).status(), outside.canary_connections()), (200, 0));
+    assert_eq!(deliver(HOOKS, CANARY).reason(), Some("webhook.private_address"));
+    assert_eq!(deliver("other.example.com", ALLOWED).reason(), Some("webhook.host_not_listed"));
+    assert_eq!((deliver(HOOKS, ALLOWED).status(), outside.canary_connections()), (200, 0));
+    assert_eq!(outside.receiver.received().len(), 1);
     let metrics = http::send(status, &Message::get("/metrics")).text();
     assert!(metrics.contains(r#"decision="deny",code="webhook.private_address"} 1"#), "{metrics}");
 }
