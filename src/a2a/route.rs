@@ -10,6 +10,8 @@ const CARD_PATHS: [&str; 2] = ["/.well-known/agent-card.json", "/.well-known/age
 pub struct Endpoints {
     pub(crate) jsonrpc: Vec<String>,
     pub(crate) rest: Vec<String>,
+    /// Whether a segment between a prefix and a route is a tenant.
+    pub(crate) rest_tenants: bool,
     pub(crate) open: Vec<String>,
 }
 
@@ -62,6 +64,11 @@ impl Endpoints {
         {
             if !path.starts_with(prefix.as_str()) {
                 return Err(path::ambiguous("differs from an endpoint in letter case"));
+            }
+            if call.tenant_is_certain && !self.rest_tenants {
+                return Err(
+                    Code::UnknownPath.because("the path has an unlisted prefix or a tenant")
+                );
             }
             return Ok(Route::Rest(call, dialect));
         }

@@ -99,6 +99,7 @@ fn endpoints(written: &document::Endpoints, errors: &mut PolicyErrors) -> Endpoi
             &or_default(written.rest.as_ref(), REST_PREFIXES),
             exact,
         ),
+        rest_tenants: written.rest_tenants.unwrap_or(true),
         open: errors
             .each("endpoints.open", &written.open, |path| Endpoints::normal_open_path(path)),
     }

@@ -71,6 +71,7 @@ sections! {
     Endpoints {
         jsonrpc: Option<Vec<String>>,
         rest: Option<Vec<String>>,
+        rest_tenants: Option<bool>,
         open: Vec<String>,
     }
     Callers {

@@ -3,9 +3,15 @@
 use crate::state::{self, ISSUER};
 use a2a_defend::Policy;
 use a2a_defend::jose::PublicKey;
-use a2a_defend::policy::{Fleet, LEDGER_CLUSTER, PolicyErrors, Workload};
+use a2a_defend::policy::{
+    Fleet, JSONRPC_PATHS, LEDGER_CLUSTER, PolicyErrors, REST_PREFIXES, Workload,
+};
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
+
+/// Each list under `endpoints`: its key, its binding's name in cards, and its default.
+pub const ENDPOINT_LISTS: [(&str, &str, &[&str]); 2] =
+    [("jsonrpc", "JSONRPC", JSONRPC_PATHS), ("rest", "HTTP+JSON", REST_PREFIXES)];
 
 /// A policy document that commands can still add to.
 #[derive(Clone)]
@@ -55,6 +61,13 @@ impl Draft {
         }
     }
 
+    /// Sets what the policy leaves out.
+    pub fn set_default(&mut self, path: &[&str], value: Value) {
+        if let Some(entry) = self.entry(path).filter(|entry| entry.is_null()) {
+            *entry = value;
+        }
+    }
+
     /// Takes a section out of the policy, and out of each agent's overrides.
     pub fn remove(&mut self, section: &str) {
         let remove = |part: &mut Value| drop(part.as_object_mut().map(|keys| keys.remove(section)));
@@ -95,9 +108,7 @@ impl Draft {
     /// Leaves it to each proxy to name its agent.
     pub fn name_by_workload(&mut self) {
         self.set(&["agent"], Value::Null);
-        if self.document["agent_from"].is_null() {
-            self.set(&["agent_from"], "workload".into());
-        }
+        self.set_default(&["agent_from"], "workload".into());
     }
 
     /// Marks identities as gateways, for every agent that takes mTLS callers.

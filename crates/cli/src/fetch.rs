@@ -1,7 +1,7 @@
 //! Fetches an Agent Card: with no proxy and no redirects, within a size and a time.
 
 use crate::input;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use reqwest::{Certificate, Client, ClientBuilder, StatusCode, redirect};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -49,11 +49,21 @@ pub async fn card(client: &Client, url: &Url, limit: usize) -> Result<Vec<u8>> {
         !reply.status().is_redirection(),
         "the agent answered with a redirect, which is not followed"
     );
-    ensure!(reply.status() == StatusCode::OK, "the agent answered {}", reply.status());
+    if reply.status() != StatusCode::OK {
+        return Err(anyhow!(reply.status()).context("the agent answered"));
+    }
     let mut body = Vec::new();
     while let Some(chunk) = reply.chunk().await? {
         body.extend(chunk);
         ensure!(body.len() <= limit, "the card is over {limit} bytes");
     }
     Ok(body)
+}
+
+/// Whether [`card`] failed for want of an agent: nothing answered, or only a gateway in front of it.
+pub fn agent_is_absent(error: &anyhow::Error) -> bool {
+    error.is::<reqwest::Error>()
+        || error
+            .downcast_ref()
+            .is_some_and(|status: &StatusCode| matches!(status.as_u16(), 502..=504))
 }

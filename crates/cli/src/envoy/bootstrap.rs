@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
+pub(super) const GRPC_CLUSTER: &str = "agent_grpc";
+
 pub struct Bootstrap<'a> {
     pub listen: SocketAddr,
     pub upstream: &'a Upstream,
@@ -27,9 +29,7 @@ pub struct Bootstrap<'a> {
 impl Bootstrap<'_> {
     pub fn render(&self, draft: &Draft) -> Result<Value> {
         let mut draft = draft.clone();
-        if draft.document()["envoy"]["holds_headers"].is_null() {
-            draft.set(&["envoy", "holds_headers"], json!(true));
-        }
+        draft.set_default(&["envoy", "holds_headers"], json!(true));
         draft.use_ledger(self.ledger.is_some())?;
         let policy = draft.compile()?;
         let buffer_bytes = policy.limits.buffer_bytes();
@@ -37,7 +37,7 @@ impl Bootstrap<'_> {
         let mut listeners = vec![self.agent_listener(filter, buffer_bytes)];
         let mut clusters = vec![self.upstream.cluster("agent", self.trusted_ca.as_deref())];
         clusters.extend(self.ledger.iter().map(|ledger| ledger.cluster(LEDGER_CLUSTER)));
-        clusters.push(self.grpc_upstream.grpc_cluster("agent_grpc", self.trusted_ca.as_deref()));
+        clusters.push(self.grpc_upstream.grpc_cluster(GRPC_CLUSTER, self.trusted_ca.as_deref()));
         let mut metrics_routes = vec![metrics_route("/metrics", "admin", "/stats/prometheus")];
         if let Some(egress) = &self.egress {
             listeners.push(egress.listener(&policy)?);
@@ -87,7 +87,7 @@ impl Bootstrap<'_> {
         let to = |cluster, upstream: &Upstream| json!({"cluster": cluster, "timeout": "0s", "host_rewrite_literal": upstream.authority()});
         let mut route = to("agent", self.upstream);
         let mut routes = vec![
-            json!({"match": {"prefix": "/", "grpc": {}}, "route": to("agent_grpc", &self.grpc_upstream)}),
+            json!({"match": {"prefix": "/", "grpc": {}}, "route": to(GRPC_CLUSTER, &self.grpc_upstream)}),
         ];
         let mount = self.upstream.mount();
         if !mount.is_empty() {

@@ -1,9 +1,8 @@
 //! A server that Envoy connects to by URL: the agent, or one of our services.
 
 use super::api;
-use crate::draft::Draft;
+use crate::draft::{Draft, ENDPOINT_LISTS};
 use crate::fetch::ca_bundle;
-use a2a_defend::policy::{JSONRPC_PATHS, REST_PREFIXES};
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
@@ -128,7 +127,7 @@ impl Upstream {
         if self.mount().is_empty() {
             return;
         }
-        for (key, default) in [("jsonrpc", JSONRPC_PATHS), ("rest", REST_PREFIXES)] {
+        for (key, _, default) in ENDPOINT_LISTS {
             let listed = draft.document()["endpoints"][key].as_array();
             let paths = listed
                 .map_or(default.to_vec(), |paths| paths.iter().filter_map(Value::as_str).collect());

@@ -1,12 +1,11 @@
-//! Reads the agent's card at start-up, to learn its endpoints and to warn of trouble early.
+//! Reads the agent's card, to learn its endpoints and to warn of trouble early.
 
-use crate::draft::Draft;
+use crate::draft::{Draft, ENDPOINT_LISTS};
 use crate::envoy::Upstream;
 use crate::fetch;
 use crate::output::notice;
 use a2a_defend::a2a::Endpoints;
 use a2a_defend::checks::card::{self, Interface, Origin};
-use a2a_defend::policy::{JSONRPC_PATHS, REST_PREFIXES};
 use a2a_defend::{Decision, Policy};
 use anyhow::Result;
 use reqwest::Client;
@@ -14,6 +13,7 @@ use std::io::ErrorKind;
 use std::net::SocketAddr;
 use std::path::Path;
 use std::time::{Duration, Instant, UNIX_EPOCH};
+use tokio::time::{sleep, timeout};
 
 const PATIENCE: Duration = Duration::from_secs(5);
 
@@ -22,74 +22,97 @@ const PATIENCE: Duration = Duration::from_secs(5);
 pub struct Discovered {
     interfaces: Vec<Interface>,
     is_signed: bool,
+    /// The agent has not answered yet.
+    pub is_pending: bool,
 }
 
-/// An agent that stays down is no reason not to start, so only local faults are errors.
-pub async fn discover(
-    upstream: &Upstream,
-    trusted_ca: Option<&Path>,
-    policy: &Policy,
-) -> Result<Discovered> {
-    let client = fetch::client(trusted_ca)?.build()?;
-    let bytes = match card_once_listening(&client, upstream, policy).await {
-        Ok(bytes) => bytes,
-        Err(error) => {
-            notice(format_args!(
-                "warning: cannot read the agent's card, so only the policy's endpoints are known: {error:#}"
-            ));
-            return Ok(Discovered::default());
+pub struct Discovery<'a> {
+    client: Client,
+    upstream: &'a Upstream,
+    policy: &'a Policy,
+}
+
+impl<'a> Discovery<'a> {
+    pub fn new(
+        upstream: &'a Upstream,
+        trusted_ca: Option<&Path>,
+        policy: &'a Policy,
+    ) -> Result<Self> {
+        Ok(Self { client: fetch::client(trusted_ca)?.build()?, upstream, policy })
+    }
+
+    /// The two are often started together. But an agent that stays down is no reason not to start.
+    pub async fn at_start(&self) -> Discovered {
+        let is_refusal = |error: &anyhow::Error| {
+            let cause = error.root_cause().downcast_ref::<std::io::Error>();
+            cause.is_some_and(|cause| cause.kind() == ErrorKind::ConnectionRefused)
+        };
+        let mut card = self.fetch().await;
+        if card.as_ref().is_err_and(is_refusal) {
+            notice(format_args!("Waiting up to {PATIENCE:?} for the agent to listen."));
+            card = timeout(PATIENCE, self.fetch_once_answered()).await.unwrap_or(card);
         }
-    };
-    let assessment =
-        policy.cards.assess(card::Provider::Own, &bytes, UNIX_EPOCH.elapsed()?.as_secs());
-    for finding in assessment.findings {
-        match policy.modes.decide(finding.code) {
-            Decision::Allow => {}
-            Decision::Warn => notice(format_args!("warning: {finding}")),
-            Decision::Deny => {
-                notice(format_args!(
-                    "warning: clients will be refused the agent's card: {finding}"
-                ));
-                return Ok(Discovered::default());
+        self.read(card)
+    }
+
+    pub async fn once_answered(&self) -> Discovered {
+        self.read(self.fetch_once_answered().await)
+    }
+
+    async fn fetch(&self) -> Result<Vec<u8>> {
+        fetch::card(&self.client, self.upstream.url(), self.policy.limits.max_card_bytes).await
+    }
+
+    async fn fetch_once_answered(&self) -> Result<Vec<u8>> {
+        let started = Instant::now();
+        loop {
+            sleep((started.elapsed() / 50).clamp(Duration::from_millis(100), PATIENCE)).await;
+            let card = self.fetch().await;
+            if !card.as_ref().is_err_and(fetch::agent_is_absent) {
+                return card;
             }
         }
     }
-    let is_signed = assessment.signed_interfaces.is_some();
-    Ok(Discovered { interfaces: card::interfaces(&bytes), is_signed })
-}
 
-/// The two are often started together. Without the card its REST prefix would be read as a tenant, and
-/// the tasks of this run would be out of reach in the next.
-async fn card_once_listening(
-    client: &Client,
-    upstream: &Upstream,
-    policy: &Policy,
-) -> Result<Vec<u8>> {
-    let is_refusal = |error: &anyhow::Error| {
-        let cause = error.root_cause().downcast_ref::<std::io::Error>();
-        cause.is_some_and(|cause| cause.kind() == ErrorKind::ConnectionRefused)
-    };
-    let mut deadline = None;
-    loop {
-        let card = fetch::card(client, upstream.url(), policy.limits.max_card_bytes).await;
-        let announce = || {
-            notice(format_args!("Waiting up to {PATIENCE:?} for the agent to listen."));
-            Instant::now() + PATIENCE
+    fn read(&self, card: Result<Vec<u8>>) -> Discovered {
+        let bytes = match card {
+            Ok(bytes) => bytes,
+            Err(error) => {
+                let is_pending = fetch::agent_is_absent(&error);
+                let until = if is_pending { " until it answers" } else { "" };
+                notice(format_args!(
+                    "warning: cannot read the agent's card, so only the policy's endpoints are known{until}: {error:#}"
+                ));
+                return Discovered { is_pending, ..Discovered::default() };
+            }
         };
-        if !card.as_ref().is_err_and(is_refusal)
-            || *deadline.get_or_insert_with(announce) < Instant::now()
-        {
-            return card;
+        let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+        let assessment = self.policy.cards.assess(card::Provider::Own, &bytes, now);
+        for finding in assessment.findings {
+            match self.policy.modes.decide(finding.code) {
+                Decision::Allow => {}
+                Decision::Warn => notice(format_args!("warning: {finding}")),
+                Decision::Deny => {
+                    notice(format_args!(
+                        "warning: clients will be refused the agent's card: {finding}"
+                    ));
+                    return Discovered::default();
+                }
+            }
         }
-        tokio::time::sleep(Duration::from_millis(100)).await;
+        let is_signed = assessment.signed_interfaces.is_some();
+        Discovered { interfaces: card::interfaces(&bytes), is_signed, is_pending: false }
     }
 }
 
 impl Discovered {
     pub fn add_endpoints(&self, draft: &mut Draft) {
-        for (binding, key, default) in
-            [("JSONRPC", "jsonrpc", JSONRPC_PATHS), ("HTTP+JSON", "rest", REST_PREFIXES)]
-        {
+        if self.is_pending {
+            // The card's REST prefix would pass for a tenant, and the tasks made below it would be out
+            // of reach once it is known.
+            draft.set_default(&["endpoints", "rest_tenants"], false.into());
+        }
+        for (key, binding, default) in ENDPOINT_LISTS {
             let declared = self
                 .interfaces
                 .iter()

@@ -14,6 +14,7 @@ use crate::service;
 use a2a_defend::Policy;
 use a2a_defend_egress::{Listener, Validator};
 use anyhow::{Context, Result, bail, ensure};
+use discovery::{Discovered, Discovery};
 use std::fs;
 use std::future::pending;
 use std::net::{SocketAddr, ToSocketAddrs};
@@ -100,11 +101,11 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     );
     let program = envoy::locate(args.envoy)?;
     let trusted_ca = args.upstream_args.trusted_ca(&args.upstream)?;
+    let discovery = Discovery::new(&args.upstream, trusted_ca.as_deref(), &policy)?;
     let card = tokio::select! {
-        card = discovery::discover(&args.upstream, trusted_ca.as_deref(), &policy) => card?,
+        card = discovery.at_start() => card,
         () = &mut stop_requested => return Ok(ExitCode::SUCCESS),
     };
-    card.add_endpoints(&mut draft);
 
     let run_dir =
         tempfile::Builder::new().prefix("a2a-defend-").permissions(owner_only()).tempdir()?;
@@ -116,12 +117,10 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         Embedded::start(&args.location, &args.retention, &policy.agent, &ledger_socket).await?;
     draft.set(&["ledger", "secret"], ledger.secret.as_str().into());
     let (policy, link) = (draft.compile()?, LedgerLink::local(ledger_socket));
-    let bootstrap = Bootstrap {
+    let mut bootstrap = Bootstrap {
         listen: args.listen,
         upstream: &args.upstream,
-        grpc_upstream: args
-            .upstream_args
-            .grpc(&args.upstream, card.grpc_port().filter(|&port| port != args.listen.port()))?,
+        grpc_upstream: args.upstream.clone(),
         trusted_ca,
         module,
         admin_socket: Some(admin_socket.clone()),
@@ -129,36 +128,48 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         ledger: Some(link.clone()),
         egress: args.egress.egress(ServiceAddress::Unix(validator_socket.clone()))?,
     };
-    fs::write(&config, bootstrap.render(&draft)?.to_string())?;
+    let egress_listen = bootstrap.egress.as_ref().map(|egress| egress.listen);
+    let mut configure = |known: &Discovered| {
+        let mut draft = draft.clone();
+        known.add_endpoints(&mut draft);
+        let grpc_port = known.grpc_port().filter(|&port| port != args.listen.port());
+        bootstrap.grpc_upstream = args.upstream_args.grpc(&args.upstream, grpc_port)?;
+        let mut rendered = bootstrap.render(&draft)?;
+        if card.is_pending {
+            envoy::move_to_watched_files(&mut rendered, run_dir.path())?;
+        }
+        anyhow::Ok(fs::write(&config, rendered.to_string())?)
+    };
+    configure(&card)?;
 
-    if bootstrap.egress.is_some() {
+    if egress_listen.is_some() {
         start_validator(&policy, &link, &validator_socket, args.json)?;
     }
 
     let (mut envoy, access_log) = Envoy::start(&program, &config, args.workers)?;
     let printer = tokio::spawn(verdict_log::print(access_log, args.json));
-    let mut is_ready = false;
+    let (mut is_ready, mut is_pending) = (false, card.is_pending);
     let serving = async {
         let address = envoy.ready(&admin_socket).await?;
         is_ready = true;
         card.warn_if_elsewhere(&policy, address);
-        if let Some(egress) = &bootstrap.egress {
-            notice(format_args!(
-                "Give the agent HTTPS_PROXY=http://{} and no other way out.",
-                egress.listen
-            ));
-        } else if policy.webhooks.hosts.is_empty() {
-            notice(
-                "Webhook URLs are checked when they are set. To pin their addresses at delivery too, \
-                 give the agent the proxy of --egress-listen.",
-            );
-        }
+        advise_on_egress(egress_listen, &policy);
         notice(format_args!(
             "a2a-defend is listening on http://{address} for a2a://{}, at {}",
             policy.agent,
             args.upstream.url()
         ));
-        bail!("Envoy stopped ({})", envoy.exited().await?)
+        loop {
+            tokio::select! {
+                status = envoy.exited() => bail!("Envoy stopped ({})", status?),
+                late = discovery.once_answered(), if is_pending => {
+                    configure(&late)?;
+                    is_pending = false;
+                    late.warn_if_elsewhere(&policy, address);
+                    notice("The agent has answered.");
+                }
+            }
+        }
     };
     let result = tokio::select! {
         failure = serving => failure,
@@ -167,7 +178,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     if is_ready {
         // If Envoy has died, the validator still has its last records to ship.
         ledger
-            .close_epochs(usize::from(result.is_ok()) + usize::from(bootstrap.egress.is_some()))
+            .close_epochs(usize::from(result.is_ok()) + usize::from(egress_listen.is_some()))
             .await;
     }
     envoy.stop().await?;
@@ -175,6 +186,17 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     ledger.stop().await;
     crate::service_log::flush().await;
     result
+}
+
+fn advise_on_egress(listen: Option<SocketAddr>, policy: &Policy) {
+    if let Some(listen) = listen {
+        notice(format_args!("Give the agent HTTPS_PROXY=http://{listen} and no other way out."));
+    } else if policy.webhooks.hosts.is_empty() {
+        notice(
+            "Webhook URLs are checked when they are set. To pin their addresses at delivery too, \
+             give the agent the proxy of --egress-listen.",
+        );
+    }
 }
 
 /// It runs until the process ends, and so outlasts Envoy, its only client. On a thread of its own, a

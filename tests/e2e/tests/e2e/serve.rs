@@ -2,7 +2,7 @@
 
 use crate::cards::{card, signed};
 use crate::support::signer::Signer;
-use a2a_defend_e2e::agent::{Listener, MockAgent};
+use a2a_defend_e2e::agent::{Listener, MockAgent, SdkAgent};
 use a2a_defend_e2e::calls::{CARD_PATH, Wire};
 use a2a_defend_e2e::http::{self, Connection, Message};
 use a2a_defend_e2e::process::{Process, Served, Workdir, free_address, run};
@@ -10,8 +10,10 @@ use a2a_defend_e2e::tls::Authority;
 use a2a_defend_e2e::tokens::merged;
 use a2a_defend_e2e::wait_for;
 use rustix::process::Signal;
-use serde_json::json;
+use serde_json::{Value, json};
 use std::net::TcpStream;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 #[test]
 fn the_two_quick_start_lines_guard_an_https_agent() {
@@ -200,4 +202,53 @@ fn an_agent_that_starts_a_little_later_still_gives_its_endpoints() {
     let send = Message::post("/a2a/rpc", Wire::Rpc1.send("hi").text());
     let proxy = serve.announced("listening on http://");
     assert_eq!(http::send(proxy, &send.bearer(&dir.token("alice", "a2a.send"))).status(), 200);
+}
+
+#[test]
+fn an_agent_that_comes_after_the_proxy_gives_its_endpoints_and_loses_no_task() {
+    let (dir, agent, grpc_agent) = (Workdir::default(), MockAgent::start(), SdkAgent::start(&[]));
+    agent.reply_with(Message::reply(503));
+    let mut proxy = dir.serve(&agent.url(), &[]);
+    assert!(proxy.process.stderr().contains("until it answers"), "{}", proxy.process.stderr());
+    let token = dir.token("alice", "a2a.*");
+    let below = |prefix: &str| {
+        let send = Message::post(&format!("{prefix}/message:send"), Wire::Rest1.send("hi").text());
+        send.with("host", "agent").with("x-test", prefix).bearer(&token)
+    };
+    let is_up = Arc::new(AtomicBool::new(false));
+    let interfaces = json!([
+        {"url": format!("{}/api", agent.url()), "protocolBinding": "HTTP+JSON"},
+        {"url": grpc_agent.grpc_url, "protocolBinding": "GRPC"},
+    ]);
+    let (card, has_card) =
+        (merged(card(), json!({"supportedInterfaces": interfaces})), Arc::clone(&is_up));
+    agent.respond(move |request, peer| {
+        peer.write_reply(&match request.path() {
+            CARD_PATH if has_card.load(Ordering::SeqCst) => Message::reply(200).json(&card),
+            CARD_PATH => Message::reply(503),
+            _ => Wire::Rest1.answer(Wire::Rest1.task("t1", Vec::new())),
+        })
+    });
+
+    assert_eq!(proxy.send(&below("/api")).reason(), Some("parse.unknown_path"));
+    let mut kept = Connection::open(proxy.address);
+    assert_eq!(kept.exchange(&below("")).status(), 200);
+    assert!(agent.find("/api").is_none());
+
+    is_up.store(true, Ordering::SeqCst);
+    let read = Message::get("/api/tasks/t1").with("host", "agent").bearer(&token);
+    // As a tenant, `api` would not have this task.
+    proxy.process.wait_until(|_| (kept.exchange(&read).status() == 200).then_some(()));
+    let grpc = Wire::Grpc1.send("hi").bearer(&token);
+    wait_for(|| (proxy.send(&grpc).header("grpc-status") == Some("0")).then_some(())).unwrap();
+    wait_for(|| (proxy.send(&below("/acme")).status() == 200).then_some(())).unwrap();
+
+    proxy.process.signal(Signal::INT);
+    assert!(proxy.process.wait().success());
+    let verified: Value = dir.stdout(&["ledger", "verify", "--json"]).parse().unwrap();
+    let epochs = verified["epochs"].as_object().unwrap();
+    assert!(
+        epochs.len() == 1 && epochs.values().all(|epoch| epoch["closed"] == true),
+        "{verified}"
+    );
 }
