@@ -12,7 +12,7 @@ pub(crate) struct ReplyHead<'a> {
     pub is_encoded: bool,
     pub has_length: bool,
     content_type: &'a [u8],
-    has_odd_charset: bool,
+    pub has_odd_charset: bool,
     grpc_status: Option<&'a [u8]>,
     grpc_message: &'a [u8],
     grpc_details: &'a [u8],

@@ -46,6 +46,7 @@ impl Exchange {
                 "the agent answered before it had the request, which may be for a card"
             }
             _ if head.is_encoded => "the card is compressed",
+            ..300 if head.has_odd_charset => "the card's charset is not UTF-8",
             206 | 300..400 => "the agent answered with a redirect or a part of the card",
             _ if end && !self.is_head_request && self.grpc.is_none() => "the reply is empty",
             _ => return None,
@@ -53,24 +54,25 @@ impl Exchange {
         Some(Code::CardUnreadable.because(fault))
     }
 
+    /// `None` if the reply is the agent's own error.
     pub(super) fn on_card(
         &mut self,
         guard: &Guard,
         host: &dyn Host,
         body: &[u8],
         status: u16,
-    ) -> Step {
+    ) -> Option<Step> {
         let (digest, mut verdict) = (Digest::of(body), Verdict::new(guard.policy.modes));
         let rewritten = match self.grpc {
-            Some(_) if status >= 400 => return Step::default(),
+            Some(_) if status >= 400 => return None,
             Some(method) => self.check_protobuf_card(guard, host, method, body, &mut verdict),
             None => match verdict.check(self.locate_card(body, status)) {
-                Some(None) => return Step::default(),
+                Some(None) => return None,
                 Some(Some(span)) => self.check_card(guard, host, body, digest, span, &mut verdict),
                 None => None,
             },
         };
-        self.finish_reply(guard, host, verdict, Some(digest).into(), rewritten)
+        Some(self.finish_reply(guard, host, verdict, Some(digest).into(), rewritten))
     }
 
     /// Signatures cover the ProtoJSON form (A2A §8.4.1), so that is what is judged.

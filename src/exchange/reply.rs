@@ -191,7 +191,7 @@ impl Exchange {
         // grpc-js reads frames whatever the status.
         let is_framed = self.grpc.is_some() && matches!(body, [0 | 1, ..]);
         let status = if is_framed { 200 } else { status };
-        let is_error = status >= 300;
+        let mut is_error = status >= 300;
         let message = match self.grpc.filter(|_| !is_error).map_or(Ok(body), |_| grpc_reply(body)) {
             Ok(message) => message,
             Err(fault) => {
@@ -199,7 +199,11 @@ impl Exchange {
             }
         };
         if self.expects_card() {
-            return self.on_card(guard, host, message, status);
+            match self.on_card(guard, host, message, status) {
+                Some(step) => return step,
+                None if self.is_call => is_error = true,
+                None => return Step::default(),
+            }
         }
         if !is_error && self.filters_list(guard) {
             return self.on_list(guard, host, message);

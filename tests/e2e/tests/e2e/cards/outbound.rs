@@ -1,6 +1,6 @@
 //! On a caller's side: remote agents' cards are verified by host, and nothing else is touched.
 
-use super::{assert_withheld, card, signed};
+use super::{assert_withheld_with, card, signed};
 use crate::support::signer::Signer;
 use a2a_defend_e2e::agent::MockAgent;
 use a2a_defend_e2e::calls::{CARD_PATH, Wire, rpc};
@@ -40,6 +40,7 @@ fn one_providers_key_cannot_vouch_for_another() {
                 2,
             ),
         ] {
+            let status = if request.path().contains(".json") { 502 } else { 500 };
             for (signer, card) in cards.iter().enumerate() {
                 let body = if request.method() == "POST" {
                     format!(r#"{{"jsonrpc":"2.0","id":7,"result":{card}}}"#)
@@ -49,7 +50,7 @@ fn one_providers_key_cannot_vouch_for_another() {
                 guarded.agent.reply_with(Message::reply(200).json(&body));
                 match guarded.send(&request.clone().with("host", host)) {
                     reply if signer == owner => assert_eq!(reply.text(), body),
-                    reply => assert_withheld(&guarded, &reply, "card.bad_signature"),
+                    reply => assert_withheld_with(status, &guarded, &reply, "card.bad_signature"),
                 }
             }
         }
