@@ -114,9 +114,11 @@ impl Overrides {
     }
 
     /// The document as it reads for an agent. A pattern stands for the agents that nothing narrower names.
-    pub fn apply(&self, base: &Value, agent: &str) -> Value {
+    /// `on_wider` sees the document before each override.
+    pub fn apply(&self, base: &Value, agent: &str, mut on_wider: impl FnMut(&Value)) -> Value {
         let mut document = base.clone();
         for (_, changes) in self.0.iter().filter(|(pattern, _)| matches_name(pattern, agent)) {
+            on_wider(&document);
             merge(&mut document, changes);
         }
         document

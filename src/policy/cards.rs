@@ -4,6 +4,7 @@ use super::{PolicyErrors, document, identity};
 use crate::a2a::Endpoints;
 use crate::checks::card::{CardRules, RemoteAgent};
 use crate::jose::PublicKey;
+use serde_json::{Value, json};
 
 pub(super) fn compile(written: &document::Cards, errors: &mut PolicyErrors) -> CardRules {
     let mut rules = CardRules {
@@ -44,9 +45,12 @@ pub(super) fn compile(written: &document::Cards, errors: &mut PolicyErrors) -> C
     rules
 }
 
-/// An agent's override cannot bring back a key that the fleet has revoked.
-pub(super) fn keep_revoked(rules: &mut CardRules, fleet: &CardRules) {
-    revoke(rules, &pinned(fleet).filter(|key| key.is_expired(0)).cloned().collect::<Vec<_>>());
+/// The keys that a document revokes, which no override of it can bring back.
+pub(super) fn revoked(document: &Value) -> Vec<PublicKey> {
+    // Its faults are reported where it is compiled whole.
+    let errors = &mut PolicyErrors::default();
+    let written = document::read(json!({"cards": document.get("cards")}), errors);
+    pinned(&compile(&written.cards, errors)).filter(|key| key.is_expired(0)).cloned().collect()
 }
 
 fn pinned(rules: &CardRules) -> impl Iterator<Item = &PublicKey> {
@@ -54,7 +58,7 @@ fn pinned(rules: &CardRules) -> impl Iterator<Item = &PublicKey> {
 }
 
 /// Removing the last key instead would switch verification off.
-fn revoke(rules: &mut CardRules, revoked: &[PublicKey]) {
+pub(super) fn revoke(rules: &mut CardRules, revoked: &[PublicKey]) {
     let keys =
         rules.keys.iter_mut().chain(rules.remote.iter_mut().flat_map(|agent| &mut agent.keys));
     keys.filter(|key| revoked.iter().any(|revoked| revoked.is_same(key)))

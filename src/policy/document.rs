@@ -183,13 +183,14 @@ pub(super) fn read(mut value: Value, errors: &mut PolicyErrors) -> Document {
         };
         let path: Vec<&Segment> = error.path().iter().collect();
         let shown = if path.is_empty() { String::new() } else { error.path().to_string() };
+        let message = error.inner().to_string();
         let message = match shown.rsplit('.').next() {
             // Serde quotes the offending value.
             Some("secret") if path.len() > 1 => "expected a string".to_owned(),
-            Some("allow_hosts") if error.inner().to_string().starts_with("invalid type") => {
+            Some("allow_hosts") if message.starts_with("invalid type") => {
                 "expected a list of hosts, or [] for every public host".to_owned()
             }
-            _ => error.inner().to_string(),
+            _ => without_long_value(message),
         };
         errors.add(&shown, message);
         if take_out(&mut value, &path).is_none() {
@@ -198,6 +199,18 @@ pub(super) fn read(mut value: Value, errors: &mut PolicyErrors) -> Document {
     }
     errors.add("", "it could not be read to the end");
     Document::default()
+}
+
+/// A long string in the wrong place may be a private key or a secret.
+fn without_long_value(message: String) -> String {
+    const MAX_SHOWN: usize = 15;
+    let quoted = message.strip_prefix("invalid type: string \"");
+    match quoted.and_then(|rest| rest.rsplit_once("\", expected ")) {
+        Some((value, expected)) if value.len() > MAX_SHOWN => {
+            format!("invalid type: string, expected {expected}")
+        }
+        _ => message,
+    }
 }
 
 /// A YAML key with nothing after it is null, and counts as unset. Where being unset would relax a

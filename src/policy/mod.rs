@@ -146,17 +146,18 @@ impl Fleet {
         let written = document::read(base.clone(), &mut errors);
         let agent = agents::name(&written, workload, &mut errors);
         let overrides = Overrides::read(&written, &mut errors);
-        let plain = compile::policy(&written, &agent, &mut errors);
-        let fleet_cards = plain.cards.clone();
-        on_variant(plain);
+        on_variant(compile::policy(&written, &agent, &mut errors));
         if let Some(members) = base.as_object_mut() {
             members.remove("agents");
         }
         let overridden = |name: &str| {
             let mut errors = PolicyErrors::default();
-            let written = document::read(overrides.apply(&base, name), &mut errors);
+            let mut revoked = Vec::new();
+            let merged =
+                overrides.apply(&base, name, |wider| revoked.extend(cards::revoked(wider)));
+            let written = document::read(merged, &mut errors);
             let mut policy = compile::policy(&written, &agent, &mut errors);
-            cards::keep_revoked(&mut policy.cards, &fleet_cards);
+            cards::revoke(&mut policy.cards, &revoked);
             (policy, errors)
         };
         for pattern in overrides.patterns() {

@@ -121,4 +121,16 @@ fn an_override_cannot_bring_back_a_revoked_card_key() {
         "agents": {"shop.a": {"cards": {"revoked_keys": []}}},
     }));
     assert!(load(&document, "shop", "a").unwrap().cards.keys[0].is_expired(NOW));
+
+    let document = policy_with(json!({
+        "agent_from": "workload",
+        "cards": {"keys": [key.to_jwk()]},
+        "agents": {
+            "shop.*": {"cards": {"revoked_keys": [key.id()]}},
+            "shop.a": {"cards": {"revoked_keys": []}},
+        },
+    }));
+    let is_revoked =
+        |namespace| load(&document, namespace, "a").unwrap().cards.keys[0].is_expired(NOW);
+    assert_eq!(["shop", "other"].map(is_revoked), [true, false]);
 }

@@ -107,3 +107,17 @@ fn a_wider_wildcard_does_not_open_the_agents_own_destination() {
         assert_eq!(faults.map(|fault| Some(fault?.code)), [expected; 2], "{own} and {listed}");
     }
 }
+
+#[test]
+fn an_error_quotes_no_key_or_secret_that_stands_in_the_wrong_place() {
+    let private = crate::key().to_pem().unwrap().0.to_string();
+    for (changes, path, hidden) in [
+        (json!({"cards": {"keys": private}}), "cards.keys", "PRIVATE"),
+        (json!({"tokens": {"issuers": [private]}}), "tokens.issuers[0]", "PRIVATE"),
+        (json!({"ledger": "0123456789abcdef"}), "ledger", "0123"),
+    ] {
+        let errors = Policy::from_value(changes).unwrap_err().to_string();
+        assert!(errors.contains(&format!("{path}: invalid type")), "{errors}");
+        assert!(!errors.contains(hidden), "{errors}");
+    }
+}
