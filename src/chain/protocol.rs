@@ -1,12 +1,13 @@
 //! What a writer and the ledger say to each other, beside the records.
 
+use crate::checks::ownership::Key;
 use serde::{Deserialize, Serialize};
 
 /// Where a batch is posted: records, one to a line.
 pub const RECORDS_PATH: &str = "/v1/records";
 
 /// The ledger's answer to a batch that it has committed.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Acknowledgement {
     /// The sequence number of the batch's last record; 0 for an empty batch.
     pub through: u64,
@@ -17,6 +18,9 @@ pub struct Acknowledgement {
     /// Grows when the ledger waits for this proxy's records; see [`Presence`].
     #[serde(default)]
     pub roll_call: u64,
+    /// What the batch gave to a caller but another had already: pairs of item and owner.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub owners: Vec<(Key, Key)>,
 }
 
 /// Sent with a proxy's batches. A task that the ledger does not know may still be in some proxy's

@@ -6,6 +6,7 @@ use super::protocol::{Acknowledgement, Presence};
 use super::ring::{PAGE_RECORDS, Ring};
 use super::{Direction, Entry, Skipped, append_if, leaves_reserve, shipped_epoch};
 use crate::Host;
+use crate::checks::ownership;
 use std::time::Duration;
 
 const RING: Ring = Ring::SHIPPED;
@@ -106,6 +107,7 @@ impl Shipper {
         };
         self.heartbeat_at = host.now().saturating_add(Duration::from_millis(answer.poll_ms));
         self.is_closing |= answer.close;
+        answer.owners.iter().for_each(|&(item, owner)| ownership::correct(item, owner, host));
         if answer.roll_call != self.roll_call.0
             && let Some((head, _)) = Head::load(RING, host)
         {

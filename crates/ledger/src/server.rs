@@ -135,9 +135,10 @@ impl Server {
             let text = str::from_utf8(body)
                 .map_err(|_| IngestError::Malformed("the batch is not UTF-8"))?;
             let batch = Batch::parse(text)?;
+            let mut owners = Vec::new();
             if !batch.records.is_empty() {
                 let _turn = self.turn.lock().await;
-                self.store.ingest(&batch, writer, &self.signer).await?;
+                owners = self.store.ingest(&batch, writer, &self.signer).await?;
             }
             let last = batch.records.last().map(|last| (last.link.sequence, last.entry.direction));
             let roll_call = match (proxy.as_ref(), last) {
@@ -149,9 +150,9 @@ impl Server {
                 }
                 _ => 0,
             };
-            Ok((last, roll_call))
+            Ok((last, roll_call, owners))
         };
-        let (last, roll_call) = stored.await.map_err(|error| match error {
+        let (last, roll_call, owners) = stored.await.map_err(|error| match error {
             IngestError::Malformed(why) => refuse(StatusCode::BAD_REQUEST, why),
             IngestError::Forbidden(why) => refuse(StatusCode::FORBIDDEN, why),
             IngestError::Storage(error) => self.storage_failure(error),
@@ -166,6 +167,7 @@ impl Server {
             close: self.is_closing.load(Ordering::SeqCst),
             poll_ms: proxy.map_or(self.poll, |_| self.poll.min(PROXY_POLL)).as_millis() as u64,
             roll_call,
+            owners,
         };
         Ok(serde_json::to_string(&answer).unwrap_or_default())
     }

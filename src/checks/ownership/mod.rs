@@ -8,7 +8,7 @@ mod table;
 
 pub(crate) use question::task_not_found;
 pub use question::{Answer, ContextQuestion, OWNERS_PATH, Question, Spend, TaskRule};
-pub(crate) use table::{claim as remember, owner as known_owner};
+pub(crate) use table::{claim as remember, owner as known_owner, set as correct};
 
 use crate::chain::Entry;
 use crate::digest::Digest;

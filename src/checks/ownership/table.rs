@@ -37,7 +37,7 @@ pub(crate) fn claim(item: Key, owner: Key, host: &dyn Host) -> Option<Key> {
 }
 
 /// Takes the ledger's word.
-pub(super) fn set(item: Key, owner: Key, host: &dyn Host) {
+pub(crate) fn set(item: Key, owner: Key, host: &dyn Host) {
     write(item, owner, true, host);
 }
 

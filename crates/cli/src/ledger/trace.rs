@@ -101,10 +101,16 @@ impl Args {
 
 pub async fn run(args: Args) -> Result<ExitCode> {
     let mut snapshot = args.location.snapshot().await?;
-    let mut matches = snapshot.trace(&args.query()?).await?;
+    let found = snapshot.trace(&args.query()?).await?;
+    let (mut matches, is_sound) = (found.matches, found.edited.is_none());
+    if let Some(record) = found.edited {
+        notice(format_args!(
+            "error: record {record} was edited, and is left out; run `ledger verify`"
+        ));
+    }
     if matches.is_empty() {
         notice("No record matches.");
-        return Ok(output::exit_status(args.proof.is_none()));
+        return Ok(output::exit_status(is_sound && args.proof.is_none()));
     }
     if matches.len() > args.limit as usize {
         matches.remove(0);
@@ -127,5 +133,5 @@ pub async fn run(args: Args) -> Result<ExitCode> {
             ))?;
         }
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(output::exit_status(is_sound))
 }

@@ -1,10 +1,11 @@
 //! Takes a writer's batch: checks every link, skips what was sent before, and notes gaps and forks.
 
-use super::Store;
 use super::trace::search;
+use super::{Store, owners};
 use crate::line::{epoch_name, now_us};
 use crate::{Key, Notice, Query, Signer, Writer};
 use a2a_defend::chain::{Link, Record};
+use a2a_defend::checks::ownership;
 use a2a_defend::digest::Digest;
 use sqlx::{AnyConnection, query, query_as};
 
@@ -55,15 +56,15 @@ impl<'a> Batch<'a> {
 }
 
 impl Store {
-    /// Returns once the batch is committed.
+    /// Returns once the batch is committed, with the owners that its writer has got wrong.
     pub async fn ingest(
         &self,
         batch: &Batch<'_>,
         writer: &Writer,
         signer: &Signer,
-    ) -> Result<(), IngestError> {
+    ) -> Result<Vec<(ownership::Key, ownership::Key)>, IngestError> {
         let (Some(first), Some(last)) = (batch.records.first(), batch.records.last()) else {
-            return Ok(());
+            return Ok(Vec::new());
         };
         if !batch.records.iter().all(|record| writer.may_write(&record.entry.agent)) {
             return Err(IngestError::Forbidden("the writer may not write for this agent"));
@@ -90,6 +91,8 @@ impl Store {
         let (resent, new) = batch.records.split_at(
             batch.records.partition_point(|record| record.link.sequence <= head.sequence),
         );
+        // The first answer to these may have been lost.
+        let mut disputed = owners::disputed(&mut append.transaction, resent).await?;
         let (mut notices, mut lines) = (Vec::new(), &batch.lines[resent.len()..]);
         let jumps = first.link.sequence > head.sequence + 1;
         // Each record commits to all before it, so one comparison settles the whole batch.
@@ -100,7 +103,7 @@ impl Store {
         };
         if !agrees {
             if std::mem::replace(&mut last_fork, last.link.hash.to_string()) == last_fork {
-                return Ok(());
+                return Ok(disputed);
             }
             // Kept and acknowledged: the fork may be the honest side, and must neither be lost nor block.
             let fork = |line: &&str| Notice::Fork {
@@ -110,7 +113,7 @@ impl Store {
             };
             (notices, lines) = (batch.lines.iter().map(fork).collect(), &[]);
         } else if new.is_empty() {
-            return Ok(());
+            return Ok(disputed);
         } else {
             let gap = Notice::Gap {
                 time_us: now_us(),
@@ -120,9 +123,7 @@ impl Store {
             };
             notices.extend(jumps.then_some(gap));
             head = last.link;
-            super::owners::learn(&mut append.transaction, new)
-                .await
-                .map_err(IngestError::Storage)?;
+            disputed.extend(owners::learn(&mut append.transaction, new).await?);
         }
         query("INSERT INTO epochs VALUES ($1, $2, $3, $4, $5) ON CONFLICT (epoch) DO UPDATE SET sequence = $3, hash = $4, last_fork = $5")
             .bind(epoch)
@@ -133,15 +134,9 @@ impl Store {
             .execute(&mut *append.transaction)
             .await?;
         let notices: Vec<String> = notices.iter().map(Notice::to_line).collect();
-        Ok(append
-            .commit(
-                &notices
-                    .iter()
-                    .map(String::as_str)
-                    .chain(lines.iter().copied())
-                    .collect::<Vec<_>>(),
-            )
-            .await?)
+        let lines = notices.iter().map(String::as_str).chain(lines.iter().copied());
+        append.commit(&lines.collect::<Vec<_>>()).await?;
+        Ok(disputed)
     }
 }
 
@@ -152,5 +147,9 @@ async fn is_stored(connection: &mut AnyConnection, record: &Record) -> anyhow::R
         time: 0..=u64::MAX,
         limit: 1,
     };
-    Ok(search(connection, &by_id).await?.iter().any(|found| found.record.link == record.link))
+    Ok(search(connection, &by_id)
+        .await?
+        .matches
+        .iter()
+        .any(|found| found.record.link == record.link))
 }

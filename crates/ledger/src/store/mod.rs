@@ -15,7 +15,7 @@ pub use proof::Proof;
 pub use snapshot::Snapshot;
 
 use crate::Signer;
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use sqlx::any::AnyPoolOptions;
 use sqlx::{AnyPool, Executor};
@@ -78,7 +78,14 @@ impl Store {
         let options = options.after_connect(move |connection, _| {
             Box::pin(async move { connection.execute(setup).await.map(drop) })
         });
-        let pool = options.connect(&url).await.with_context(|| format!("cannot open {shown}"))?;
+        let pool = options.connect(&url).await.map_err(|error| match error {
+            // The pool retries these, and keeps no cause.
+            sqlx::Error::PoolTimedOut if is_postgres => {
+                anyhow!("the server refused the connection or did not answer")
+            }
+            error => error.into(),
+        });
+        let pool = pool.with_context(|| format!("cannot open {shown}"))?;
         Ok(Self { pool, is_postgres, signed_size: AtomicU64::new(0) })
     }
 

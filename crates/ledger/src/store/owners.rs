@@ -8,15 +8,47 @@ use anyhow::{Context, Result};
 use sqlx::{AnyConnection, AssertSqlSafe, query, query_as};
 use std::collections::HashMap;
 
-/// Stores what the records create. The first owner stays.
-pub(super) async fn learn(connection: &mut AnyConnection, records: &[Record]) -> Result<()> {
-    let created = records.iter().flat_map(|record| {
+/// An agent, one of its tasks or contexts, and the owner.
+type Row<'a> = (&'a str, Key, Key);
+
+fn created(records: &[Record]) -> Vec<Row<'_>> {
+    let rows = records.iter().flat_map(|record| {
         ownership::created(&record.entry).map(|(item, owner)| (&*record.entry.agent, item, owner))
     });
-    insert(connection, &created.collect::<Vec<_>>()).await
+    rows.collect()
 }
 
-async fn insert(connection: &mut AnyConnection, rows: &[(&str, Key, Key)]) -> Result<()> {
+/// Stores what the records create. The first owner stays, and is returned as by [`disputed`].
+pub(super) async fn learn(
+    connection: &mut AnyConnection,
+    records: &[Record],
+) -> Result<Vec<(Key, Key)>> {
+    match insert(connection, &created(records)).await? {
+        true => Ok(Vec::new()),
+        false => disputed(connection, records).await,
+    }
+}
+
+/// What the records give to a caller although another has it: pairs of item and owner.
+pub(super) async fn disputed(
+    connection: &mut AnyConnection,
+    records: &[Record],
+) -> Result<Vec<(Key, Key)>> {
+    let (mut rows, mut disputed) = (created(records), Vec::new());
+    rows.sort_unstable();
+    for rows in rows.chunk_by(|a, b| a.0 == b.0) {
+        let owners = select(connection, rows[0].0, rows.iter().map(|row| row.1).collect()).await?;
+        disputed.extend(rows.iter().filter_map(|&(_, item, claimant)| {
+            owners.get(&item).filter(|&&owner| owner != claimant).map(|&owner| (item, owner))
+        }));
+    }
+    disputed.dedup();
+    Ok(disputed)
+}
+
+/// Returns whether every row was new.
+async fn insert(connection: &mut AnyConnection, rows: &[Row<'_>]) -> Result<bool> {
+    let mut inserted = 0;
     for rows in in_fixed_sizes(rows) {
         let values = placeholders(rows.len(), 3);
         let insert = query(AssertSqlSafe(format!(
@@ -25,28 +57,35 @@ async fn insert(connection: &mut AnyConnection, rows: &[(&str, Key, Key)]) -> Re
         let insert = rows.iter().fold(insert, |insert, (agent, item, owner)| {
             insert.bind(*agent).bind(item.0.to_vec()).bind(owner.0.to_vec())
         });
-        insert.execute(&mut *connection).await?;
+        inserted += insert.execute(&mut *connection).await?.rows_affected();
     }
-    Ok(())
+    Ok(inserted == rows.len() as u64)
 }
 
-async fn look_up(connection: &mut AnyConnection, question: &Question) -> Result<Answer> {
-    let items: Vec<Key> = question.items().collect();
+async fn select(
+    connection: &mut AnyConnection,
+    agent: &str,
+    items: Vec<Key>,
+) -> Result<HashMap<Key, Key>> {
     let mut owners = HashMap::new();
     for items in in_fixed_sizes(&items) {
-        let (list, agent) = (placeholders(1, items.len()), items.len() + 1);
+        let (list, last) = (placeholders(1, items.len()), items.len() + 1);
         let select =
-            format!("SELECT item, owner FROM owners WHERE item IN {list} AND agent = ${agent}");
+            format!("SELECT item, owner FROM owners WHERE item IN {list} AND agent = ${last}");
         let select = items
             .iter()
             .fold(query_as(AssertSqlSafe(select)), |select, item| select.bind(item.0.to_vec()));
-        let rows: Vec<(Vec<u8>, Vec<u8>)> =
-            select.bind(&question.agent).fetch_all(&mut *connection).await?;
+        let rows: Vec<(Vec<u8>, Vec<u8>)> = select.bind(agent).fetch_all(&mut *connection).await?;
         let key = |bytes: Vec<u8>| bytes.try_into().ok().map(Key).context("an owner is damaged");
         for (item, owner) in rows {
             owners.insert(key(item)?, key(owner)?);
         }
     }
+    Ok(owners)
+}
+
+async fn look_up(connection: &mut AnyConnection, question: &Question) -> Result<Answer> {
+    let owners = select(connection, &question.agent, question.items().collect()).await?;
     Ok(question.answer(|item| owners.get(&item).copied()))
 }
 

@@ -5,7 +5,7 @@ use super::snapshot::{for_each_line, for_each_line_at, lines_of};
 use crate::index::{bucket_of, find};
 use crate::tree::SEGMENT_LINES;
 use crate::{Key, Query};
-use a2a_defend::chain::Record;
+use a2a_defend::chain::{Link, Record, RecordError};
 use anyhow::Result;
 use futures_util::TryStreamExt;
 use sqlx::{AnyConnection, query_as, query_scalar};
@@ -19,17 +19,23 @@ pub struct Match {
     pub record: Record,
 }
 
+pub struct Found {
+    /// The newest matches, the oldest of them first.
+    pub matches: Vec<Match>,
+    /// A record that may have matched, had it not been edited.
+    pub edited: Option<Link>,
+}
+
 /// For each segment that may have a match, the offsets to look at; `None` for all of them.
 type Candidates = BTreeMap<u64, Option<Vec<u16>>>;
 
 impl Snapshot {
-    /// The newest matches, the oldest of them first.
-    pub async fn trace(&mut self, query: &Query) -> Result<Vec<Match>> {
+    pub async fn trace(&mut self, query: &Query) -> Result<Found> {
         search(&mut self.transaction, query).await
     }
 }
 
-pub(super) async fn search(connection: &mut AnyConnection, query: &Query) -> Result<Vec<Match>> {
+pub(super) async fn search(connection: &mut AnyConnection, query: &Query) -> Result<Found> {
     let [since, until] =
         [query.time.start(), query.time.end()].map(|&time| time.min(i64::MAX as u64) as i64);
     let in_time: Vec<i64> =
@@ -68,7 +74,7 @@ pub(super) async fn search(connection: &mut AnyConnection, query: &Query) -> Res
         values.iter().map(|value| serde_json::Value::from(&**value).to_string()).collect()
     };
     let needles: Vec<Vec<String>> = query.keys.iter().map(|(_, values)| written(values)).collect();
-    let mut matches = Vec::new();
+    let (mut matches, mut edited) = (Vec::new(), None);
     let mut candidates = candidates.into_iter().rev().peekable();
     while matches.len() < query.limit
         && let Some((segment, offsets)) = candidates.next()
@@ -76,12 +82,13 @@ pub(super) async fn search(connection: &mut AnyConnection, query: &Query) -> Res
         let mut found = Vec::new();
         let mut consider = |position, line: &str| {
             if needles.iter().all(|any| any.iter().any(|needle| line.contains(needle))) {
-                let record = Record::parse(line).ok().filter(|record| query.matches(record));
-                found.extend(record.map(|record| Match {
-                    position,
-                    line: line.to_owned(),
-                    record,
-                }));
+                match Record::parse(line) {
+                    Ok(record) if query.matches(&record) => {
+                        found.push(Match { position, line: line.to_owned(), record })
+                    }
+                    Err(RecordError::Altered(link)) => edited = Some(link),
+                    _ => {}
+                }
             }
         };
         if let Some(offsets) = offsets {
@@ -104,7 +111,7 @@ pub(super) async fn search(connection: &mut AnyConnection, query: &Query) -> Res
         matches.extend(found.into_iter().rev().take(query.limit - matches.len()));
     }
     matches.reverse();
-    Ok(matches)
+    Ok(Found { matches, edited })
 }
 
 fn positions_of(segment: u64, offsets: Vec<u16>) -> impl Iterator<Item = u64> {

@@ -74,7 +74,13 @@ fn the_first_tampered_record_is_named() {
             replace_lines(&ledger, &tampered);
             assert_eq!(fault(ledger.run(&["verify", "--json"])), expected);
         }
+        let trace = || ledger.run(&["trace", "--principal", "caller-7"]);
+        let mut edited = lines.clone();
+        edited[7] = edited[7].replace("\"send\"", "\"get\"");
+        replace_lines(&ledger, &edited);
+        assert_says(&trace(), 1, &format!("record {} was edited", id(&lines[7])));
         replace_lines(&ledger, &lines);
+        assert_says(&trace(), 0, &id(&lines[7]));
         assert_eq!((verify_export(&lines).status, ledger.run(&["verify"]).status), (0, 0));
         let other_key = outsider.write("other.pem", outsider.stdout(&["keygen"]));
         assert_says(&ledger.run(&["verify", "--key", &other_key]), 1, "not signed by this key");

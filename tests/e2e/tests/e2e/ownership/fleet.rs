@@ -207,3 +207,27 @@ fn a_writer_may_ask_only_about_its_own_agents() {
         [403, 401, 200]
     );
 }
+
+#[test]
+fn a_task_that_the_agent_hands_to_another_caller_stays_its_owners_at_every_proxy() {
+    crate::support::database::with_each_engine(|ledger| {
+        let (agent, _server) = (MockAgent::start(), ledger.serve());
+        agent.make_tasks();
+        let [first, second] = [(); 2].map(|()| replica(&agent, &ledger.url(), json!({})));
+        let (alice, bob, wire) = (caller("alice"), caller("bob"), Wire::Rest1);
+        for (proxy, token, records) in [(&first, &alice, 2), (&second, &bob, 4)] {
+            assert_eq!(
+                proxy.send(&wire.send("hi").with("x-test", "t1").bearer(token)).status(),
+                200
+            );
+            wait_for(|| (ledger.lines().len() == records).then_some(())).unwrap();
+        }
+        let guarded = Guarded { envoy: second, agent, holds_headers: true };
+        let (get, join) = (wire.on_task(GetTask, "t1"), in_context(wire, "context-of-t1"));
+        // Asked first, the owner's call would mend the proxy's table by itself.
+        wait_for(|| guarded.send(&get.clone().bearer(&bob)).reason().map(drop)).unwrap();
+        for (request, code) in [(get, NOT_FOUND), (join, "ownership.foreign_context")] {
+            guarded.refuses(&request.clone().bearer(&bob), code, At::Body, &request.bearer(&alice));
+        }
+    });
+}
