@@ -54,11 +54,11 @@ groups:
           summary: "A message was refused for a covert channel ({{ $labels.code }})."
       - alert: A2aDefendDeliveryTurnedInwards
         expr: >-
-          increase(a2a_defend_egress_decisions_total{code="webhook.private_address"}[10m]) > 0
-          or (a2a_defend_egress_decisions_total{code="webhook.private_address"} > 0 unless a2a_defend_egress_decisions_total{code="webhook.private_address"} offset 10m)
+          increase(a2a_defend_egress_decisions_total{code=~"webhook.private_(address|host)"}[10m]) > 0
+          or (a2a_defend_egress_decisions_total{code=~"webhook.private_(address|host)"} > 0 unless a2a_defend_egress_decisions_total{code=~"webhook.private_(address|host)"} offset 10m)
         labels: {severity: warning}
         annotations:
-          summary: "A delivery led to a private address, as in DNS rebinding or a redirect."
+          summary: "A delivery led to a private address or name, as in DNS rebinding or a redirect."
       - alert: A2aDefendEgressPolicyRejected
         expr: >-
           increase(a2a_defend_egress_policy_reloads_total{result="rejected"}[10m]) > 0

@@ -142,6 +142,7 @@ impl Exchange {
     ) -> Option<Step> {
         let is_asking = self.pending.as_ref()?.asked.is_some();
         let finding = match status {
+            408 => crate::a2a::too_slow(),
             413 => Code::TooLarge.because("the body is larger than the proxy can hold"),
             // The answer could lead to a second reply, or release a call that the client gave up.
             _ if is_asking => super::owners::unavailable(),

@@ -52,7 +52,7 @@ codes! {
         TooLarge = "parse.too_large", Deny, TOO_LARGE,
             "Send large files by URL, or raise `limits.max_body_bytes` and Envoy's buffer limit.";
         TooSlow = "parse.too_slow", Deny, TOO_SLOW,
-            "Send the body within 15 seconds, and one more for each 4 KiB.";
+            "Send the body within 15 seconds, and one more for each 4 KiB, and within Envoy's `request_timeout`.";
         TooDeep = "parse.too_deep", Deny, BAD_REQUEST,
             "Flatten the JSON, or raise `limits.max_depth`.";
         Incomplete = "parse.incomplete", Deny, BAD_REQUEST,

@@ -27,13 +27,17 @@ impl StateDir {
         self.key(&self.issuer_key_path())
     }
 
+    pub fn ledger_key_path(&self) -> PathBuf {
+        self.path.join("ledger.pem")
+    }
+
     pub fn ledger_public_key_path(&self) -> PathBuf {
         self.path.join("ledger.pub.pem")
     }
 
     /// The key that signs checkpoints. Its public half is left beside it, to hand to verifiers.
     pub fn ledger_key(&self) -> Result<SigningKey> {
-        let (private, public) = (self.path.join("ledger.pem"), self.ledger_public_key_path());
+        let (private, public) = (self.ledger_key_path(), self.ledger_public_key_path());
         // A new key would replace the only one with which the stored ledger can be verified.
         ensure!(
             !public.exists() || private.exists(),

@@ -10,6 +10,6 @@ mod server;
 mod validator;
 
 pub use authz::PIN_METADATA;
-pub use resolver::{Resolver, ResolverError};
+pub use resolver::ResolverError;
 pub use server::{Listener, serve};
 pub use validator::{Delivery, Journal, Validator, Way};

@@ -90,7 +90,11 @@ impl Resolver {
             server
         };
         let servers = match nameservers {
-            [] => system_conf::read_system_conf()?.0.name_servers,
+            [] => {
+                let unreadable =
+                    |why| format!("cannot use /etc/resolv.conf ({why}); set egress.nameservers");
+                system_conf::read_system_conf().map_err(unreadable)?.0.name_servers
+            }
             _ => nameservers.iter().map(server).collect(),
         };
         let mut builder = TokioResolver::builder_with_config(

@@ -1,7 +1,7 @@
 //! The one decision behind all three ways of delivering.
 
 use crate::metrics::Metrics;
-use crate::{Resolver, ResolverError};
+use crate::resolver::{Resolver, ResolverError};
 use a2a_defend::chain::{Direction, Entry};
 use a2a_defend::net::{Authority, HostName};
 use a2a_defend::verdict::Severity;

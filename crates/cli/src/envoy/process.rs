@@ -19,12 +19,23 @@ checkout, which leaves one in .tools/bin. Then put it on PATH or pass --envoy PA
 pub fn locate(program: Option<PathBuf>) -> Result<PathBuf> {
     let program = program.unwrap_or_else(|| "envoy".into());
     match std::process::Command::new(&program).arg("--version").output() {
-        Ok(_) => Ok(program),
+        Ok(output) => match version(&String::from_utf8_lossy(&output.stdout)) {
+            Some((1, minor @ ..36)) => {
+                bail!("{} is Envoy 1.{minor}. {HOW_TO_GET}", program.display())
+            }
+            _ => Ok(program),
+        },
         Err(error) if error.kind() == ErrorKind::NotFound => {
             bail!("{} was not found. {HOW_TO_GET}", program.display())
         }
         Err(error) => bail!("cannot run {}: {error}. {HOW_TO_GET}", program.display()),
     }
+}
+
+/// From `envoy  version: COMMIT/1.40.2/Clean/RELEASE/BoringSSL`.
+fn version(output: &str) -> Option<(u32, u32)> {
+    let mut numbers = output.split_once("version:")?.1.split('/').nth(1)?.split('.');
+    Some((numbers.next()?.parse().ok()?, numbers.next()?.parse().ok()?))
 }
 
 pub struct Envoy {

@@ -59,9 +59,11 @@ pub fn resources(options: &Options, trust: Trust, writers: &[Value]) -> Vec<Valu
             (files, "HTTPS", Some(LEDGER.name))
         }
     };
+    let retain = options.retention.retain.map(|age| format!("--retain {}s", age.as_secs()));
+    let retain = retain.unwrap_or_default();
     let command = words(&format!(
         "a2a-defend ledger serve --listen 0.0.0.0:{port} --writers {CONFIG}/writers.json \
-         --state-dir {STATE} {proof}"
+         --state-dir {STATE} {proof} {retain}"
     ));
     let readiness = json!({"httpGet": {"path": "/healthz", "port": port, "scheme": scheme}});
     let containers = vec![container(options, "ledger", &command, readiness, &mounts)];
@@ -73,7 +75,7 @@ pub fn resources(options: &Options, trust: Trust, writers: &[Value]) -> Vec<Valu
     spec["serviceName"] = LEDGER.name.into();
     spec["volumeClaimTemplates"] = json!([{
         "metadata": {"name": "state"},
-        "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "10Gi"}}},
+        "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": format!("{}Gi", options.ledger_size)}}},
     }]);
     let writers = format!("{:#}\n", json!(writers));
     restart_on_change(&mut spec, "writers", &writers);

@@ -1,6 +1,7 @@
 //! The options that Istio and Envoy Gateway share.
 
 use crate::draft::Draft;
+use crate::ledger::RetentionArgs;
 use crate::output::notice;
 use crate::policy_file::PolicyArgs;
 use crate::state::StateDir;
@@ -30,6 +31,11 @@ pub struct Options {
     /// The cluster's DNS domain
     #[arg(long, value_name = "DOMAIN", default_value = "cluster.local", value_parser = dns_name)]
     cluster_domain: String,
+    /// The size of the ledger's volume. A GiB holds about 800,000 calls
+    #[arg(long, value_name = "GIB", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
+    pub ledger_size: u32,
+    #[command(flatten)]
+    pub retention: RetentionArgs,
     /// Leave a part out; may be repeated
     #[arg(long, value_name = "PART", value_delimiter = ',')]
     without: Vec<Part>,
@@ -96,6 +102,10 @@ impl Options {
                 "warning: the images are named by a placeholder; give --registry before you apply this",
             );
         }
+        notice(format_args!(
+            "A2A is taken to be on these ports of the pods only: {}. Name others with --port.",
+            self.ports.iter().map(u16::to_string).collect::<Vec<_>>().join(", ")
+        ));
         Ok(draft)
     }
 }

@@ -18,7 +18,7 @@ use tokio::net::{TcpListener, UnixListener};
 pub struct RetentionArgs {
     /// Prune records older than this, such as 90d [default: keep everything]
     #[arg(long, value_name = "AGE", value_parser = humantime::parse_duration)]
-    retain: Option<Duration>,
+    pub retain: Option<Duration>,
 }
 
 #[derive(clap::Args)]
@@ -120,9 +120,11 @@ pub async fn serve(args: ServeArgs) -> Result<ExitCode> {
 }
 
 pub async fn prune(args: PruneArgs) -> Result<ExitCode> {
-    // Fails if there is no ledger, rather than making one.
+    // Fails if there is no ledger or no key, rather than making one.
     args.location.snapshot().await?;
-    let (store, signer) = args.location.writable(args.key.as_deref()).await?;
+    let key = args.key.unwrap_or_else(|| args.location.state.ledger_key_path());
+    ensure!(key.exists(), "{} is missing; give the ledger's key with --key", key.display());
+    let (store, signer) = args.location.writable(Some(&key)).await?;
     output::line(format_args!(
         "{} lines were pruned.",
         store.prune(args.older_than, &signer).await?

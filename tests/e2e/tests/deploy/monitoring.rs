@@ -89,6 +89,9 @@ fn the_dashboard_and_alerts_run_on_what_proxies_export() {
     let inward =
         Message::post(&format!("https://{CANARY}/"), "{}").with("host", CANARY.to_string());
     assert_eq!(http::send(egress, &inward).reason(), Some("webhook.private_address"));
+    let local = format!("localhost:{}", outside.port);
+    let by_name = Message::post(&format!("https://{local}/"), "{}").with("host", local);
+    assert_eq!(http::send(egress, &by_name).reason(), Some("webhook.private_host"));
     std::fs::write(&policy_file, "mode: loose").unwrap();
     validator.signal(Signal::HUP);
 
@@ -113,6 +116,8 @@ fn the_dashboard_and_alerts_run_on_what_proxies_export() {
         (is_scraped && raised == BTreeSet::from(expected.clone())).then_some(())
     });
 
+    let inwards = query(prometheus, "ALERTS{alertname='A2aDefendDeliveryTurnedInwards'}");
+    assert_eq!(labels(&inwards, "code").len(), 2);
     for instance in [plain, in_mesh] {
         let findings = query(prometheus, &format!("a2a_defend_findings{{instance='{instance}'}}"));
         let codes = ["card.unverified", "collusion.invisible_characters", "parse.unknown_path"];

@@ -233,3 +233,22 @@ fn upgrades_and_trailers_carry_nothing_past_the_filter() {
         assert!(received.headers.iter().all(|(_, value)| value != b"forged"));
     }
 }
+
+#[test]
+fn envoys_own_deadline_for_a_body_has_a_reason_too() {
+    for holds_headers in BOTH_WAYS {
+        let mut guarded = Guarded::start_with(holds_headers, json!({}), |bootstrap| {
+            bootstrap.pointer_mut(MANAGER).unwrap()["request_timeout"] = "2s".into();
+        });
+        let (slow, twin) = (sized(2000, PUBLIC_HOOK), sized(1000, PUBLIC_HOOK));
+        let refusal = guarded.refuses_by(&slow, "parse.too_slow", At::Body, &twin, |request| {
+            let mut connection = Connection::open(guarded.envoy.address);
+            let unsent = request.body.len() - twin.body.len();
+            let whole = request.encode();
+            connection.write(&whole[..whole.len() - unsent]);
+            connection.read_reply()
+        });
+        assert_eq!(refusal.status(), 408);
+        assert_eq!(guarded.envoy.records(1)[0].entry.codes, ["parse.too_slow"]);
+    }
+}

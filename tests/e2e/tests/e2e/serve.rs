@@ -121,12 +121,16 @@ fn failures_to_start_name_their_cause() {
     };
     dir.write("bad.yaml", "mode: loose\nlimits: {max_depth: 1}\n");
     dir.stdout(&["keygen", "--out", "private.pem"]);
+    let old = dir
+        .write("old", "#!/bin/sh\necho 'envoy  version: 7b8baff/1.31.0/Clean/RELEASE/BoringSSL'\n");
+    std::fs::set_permissions(&old, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
     let taken = agent.address().to_string();
     for (command, expected) in [
         (
             serve("127.0.0.1:0", &[]).env_remove("A2A_DEFEND_ENVOY").env("PATH", ""),
             &["envoy was not found", "envoyproxy.io", "--envoy"][..],
         ),
+        (&mut serve("127.0.0.1:0", &["--envoy", &old]), &["is Envoy 1.31", "needs Envoy 1.36"]),
         (&mut serve(&taken, &[]), &["Address already in use"]),
         (
             &mut serve("127.0.0.1:0", &["--policy", "bad.yaml"]),

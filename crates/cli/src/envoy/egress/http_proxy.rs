@@ -59,7 +59,8 @@ pub(super) fn http_proxy(policy: &Policy) -> Value {
         "upgrade_configs": [{"upgrade_type": "CONNECT"}],
         // Python's own HTTP client opens tunnels with HTTP/1.0.
         "http_protocol_options": {"accept_http_10": true},
-        "local_reply_config": {"mappers": own_refusals()},
+        "local_reply_config": {"mappers": OWN_REFUSALS.map(reply_with_reason)},
+        "access_log": OWN_REFUSALS.map(log_reason),
     });
     http_manager("egress", routes, &filters, manager)
 }
@@ -83,25 +84,49 @@ fn permitted_pins(policy: &Policy) -> Value {
     json!({"and_ids": {"ids": [{"not_id": within(&table.never)}, {"or_ids": {"ids": permitted}}]}})
 }
 
-/// Gives a reason to the replies that Envoy makes itself. The validator's have theirs already.
-fn own_refusals() -> Value {
-    let reply = |code: Code, details: &str, what: &str| {
-        let refusal = Refusal::of_delivery(&code.because(what));
-        let header = |(key, value)| json!({"header": {"key": key, "value": value}, "append_action": "OVERWRITE_IF_EXISTS_OR_ADD"});
-        let expression = format!("response.code_details.startsWith('{details}')");
-        json!({
-            "filter": {"extension_filter": extension("envoy.access_loggers.extension_filters.cel", "access_loggers.filters.cel.v3.ExpressionFilter", json!({"expression": expression}))},
-            "headers_to_add": refusal.headers().into_iter().filter(|(name, _)| *name != "content-type").map(header).collect::<Value>(),
-            "body": {"inline_string": code.because(what).to_string()},
-        })
-    };
-    json!([
-        reply(Code::ValidatorUnavailable, "ext_authz_error", "the validator did not answer"),
-        reply(Code::PinRejected, "rbac_access_denied", "the pinned address is not permitted"),
-        reply(
-            Code::Unreachable,
-            "upstream_reset_before_response_started",
-            "the connection or its handshake failed"
-        ),
-    ])
+/// A code, how Envoy's details of the reply begin, and what has happened.
+type OwnRefusal = (Code, &'static str, &'static str);
+
+/// The replies that Envoy makes itself. The validator gives and logs the reasons of its own.
+const OWN_REFUSALS: [OwnRefusal; 3] = [
+    (Code::ValidatorUnavailable, "ext_authz_error", "the validator did not answer"),
+    (Code::PinRejected, "rbac_access_denied", "the pinned address is not permitted"),
+    (
+        Code::Unreachable,
+        "upstream_reset_before_response_started",
+        "the connection or its handshake failed",
+    ),
+];
+
+fn with_details(details: &str) -> Value {
+    let expression = format!("response.code_details.startsWith('{details}')");
+    json!({"extension_filter": extension(
+        "envoy.access_loggers.extension_filters.cel",
+        "access_loggers.filters.cel.v3.ExpressionFilter",
+        json!({"expression": expression}),
+    )})
+}
+
+fn reply_with_reason((code, details, what): OwnRefusal) -> Value {
+    let refusal = Refusal::of_delivery(&code.because(what));
+    let header = |(key, value)| json!({"header": {"key": key, "value": value}, "append_action": "OVERWRITE_IF_EXISTS_OR_ADD"});
+    json!({
+        "filter": with_details(details),
+        "headers_to_add": refusal.headers().into_iter().filter(|(name, _)| *name != "content-type").map(header).collect::<Value>(),
+        "body": {"inline_string": code.because(what).to_string()},
+    })
+}
+
+/// Redirected TLS never shows the reply to the agent.
+fn log_reason((code, details, _): OwnRefusal) -> Value {
+    let line = json!({"decision": "deny", "code": code, "target": "%REQ(:AUTHORITY)%"});
+    let mut log = extension(
+        "envoy.access_loggers.stderr",
+        "access_loggers.stream.v3.StderrAccessLog",
+        json!({"log_format": {"json_format": line}}),
+    );
+    // The status comes first, so that a delivery runs no expression.
+    let is_error = json!({"status_code_filter": {"comparison": {"op": "GE", "value": {"default_value": 400, "runtime_key": "a2a_defend.egress_error"}}}});
+    log["filter"] = json!({"and_filter": {"filters": [is_error, with_details(details)]}});
+    log
 }

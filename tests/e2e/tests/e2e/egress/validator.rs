@@ -76,7 +76,7 @@ fn nothing_gets_out_while_the_validator_is_hung_or_down() {
 #[test]
 fn envoy_checks_the_pinned_address_itself() {
     let egress = Egress::new();
-    let (mut validator, _envoy) = start(&egress, |_| {});
+    let (mut validator, mut envoy) = start(&egress, |_| {});
     let outside = &egress.outside;
     outside.dns.set("internal.example.com", Entry::fixed(&[CANARY], 60));
     outside.dns.set("mapped.example.com", Entry::fixed(&["::ffff:127.0.0.1".parse().unwrap()], 60));
@@ -88,6 +88,13 @@ fn envoy_checks_the_pinned_address_itself() {
         // No range can allow this spelling.
         egress.refuses(way, "mapped.example.com", &[], "webhook.private_address");
     }
+    let target = outside.target("internal.example.com");
+    let logged = json!({"decision": "deny", "code": "egress.pin_rejected", "target": target});
+    envoy.process.wait_until(|envoy| {
+        let log = envoy.stderr();
+        let lines: Vec<Value> = log.lines().filter_map(|line| line.parse().ok()).collect();
+        (lines == vec![logged.clone(); WAYS.len()]).then_some(())
+    });
 
     let unpinned = Egress::new();
     let _running = start(&unpinned, |config| {

@@ -189,3 +189,23 @@ fn a_missing_key_is_not_replaced() {
     assert_says(&ledger.run(&["prune", "--older-than", "1d"]), 2, "ledger.pem is missing");
     assert_eq!(ledger.verified()["records"], 3);
 }
+
+#[test]
+fn a_missing_key_or_server_is_named_and_nothing_is_left_behind() {
+    let (ledger, elsewhere) = (Ledger::sqlite(), a2a_defend_e2e::process::Workdir::default());
+    drop(ledger.serve());
+    let prune = ["ledger", "prune", "--older-than", "1d", "--database", &ledger.database];
+    assert_says(&elsewhere.run(&prune), 2, "give the ledger's key with --key");
+    assert_eq!(std::fs::read_dir(elsewhere.root()).unwrap().count(), 0);
+    assert_says(&ledger.dir.run(&prune), 0, "0 lines were pruned");
+
+    // Bound and not listening, so that the port is ours and refuses.
+    let closed = tokio::net::TcpSocket::new_v4().unwrap();
+    closed.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let down = format!("postgres://{}/ledger", closed.local_addr().unwrap());
+    assert_says(
+        &elsewhere.run(&["ledger", "export", "--database", &down]),
+        2,
+        "refused the connection",
+    );
+}

@@ -84,3 +84,13 @@ fn the_services_follow_the_ledger_that_the_manifests_have() {
         pod(&["istio", "--service", "shop/a", "--service", "shop/b"])
     );
 }
+
+#[test]
+fn the_ledger_gets_its_size_and_retention() {
+    let args = ["istio", "--ledger-size", "200", "--retain", "1d 12h"];
+    let manifests = Manifests::print(&policy(json!({})), &args);
+    let ledger = manifests.named("StatefulSet", "a2a-defend-ledger").to_string();
+    for expected in [r#""storage":"200Gi""#, r#""--retain","129600s"]"#] {
+        assert!(ledger.contains(expected), "{expected} in {ledger}");
+    }
+}
