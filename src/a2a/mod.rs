@@ -34,6 +34,7 @@ pub(crate) use refusal::too_slow;
 pub use refusal::{REASON, Refusal};
 pub(crate) use reply::{Reply, scan_document};
 pub(crate) use reply_head::ReplyHead;
+pub use reply_head::has_odd_charset;
 pub use route::Endpoints;
 pub(crate) use route::{Route, card_mount, remote_card_request};
 pub(crate) use shape::Dialect;

@@ -31,7 +31,7 @@ impl<'a> ReplyHead<'a> {
                 "content-length" => head.has_length = true,
                 "content-type" => {
                     head.content_type = value;
-                    head.has_odd_charset |= value.split(|&b| b == b';').skip(1).any(is_odd_charset);
+                    head.has_odd_charset |= has_odd_charset(value);
                 }
                 "grpc-status" => head.grpc_status = Some(value),
                 "grpc-message" => head.grpc_message = value,
@@ -67,6 +67,11 @@ impl<'a> ReplyHead<'a> {
             String::from_utf8_lossy(&details).into_owned(),
         ))
     }
+}
+
+/// Whether a client that heeds this content type could read other JSON from a body than we do.
+pub fn has_odd_charset(content_type: &[u8]) -> bool {
+    content_type.split(|&b| b == b';').skip(1).any(is_odd_charset)
 }
 
 /// Servlet containers announce Latin-1 unasked, and it spells no ASCII in other bytes.

@@ -7,6 +7,7 @@ use crate::digest::Digest;
 use crate::json::without_bom;
 use crate::{Code, Finding, Guard, Host, Verdict, json};
 use serde_json::value::RawValue;
+use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -46,7 +47,7 @@ impl Exchange {
                 "the agent answered before it had the request, which may be for a card"
             }
             _ if head.is_encoded => "the card is compressed",
-            ..300 if head.has_odd_charset => "the card's charset is not UTF-8",
+            _ if head.has_odd_charset => "the card's charset is not UTF-8",
             206 | 300..400 => "the agent answered with a redirect or a part of the card",
             _ if end && !self.is_head_request && self.grpc.is_none() => "the reply is empty",
             _ => return None,
@@ -115,9 +116,11 @@ impl Exchange {
         }
         let is_member =
             |name: &String| ["jsonrpc", "id", "result", "error"].contains(&name.as_str());
-        if !json::parse(body).is_ok_and(|reply| {
-            reply.as_object().is_some_and(|members| members.keys().all(is_member))
-        }) {
+        let is_response = |members: &Map<String, Value>| {
+            let is_given = |name| members.get(name).is_some_and(|member| !member.is_null());
+            members.keys().all(is_member) && !(is_given("result") && is_given("error"))
+        };
+        if !json::parse(body).is_ok_and(|reply| reply.as_object().is_some_and(is_response)) {
             return Err(Code::CardUnreadable.because("the reply is not a JSON-RPC response"));
         }
         let card =

@@ -75,22 +75,37 @@ impl Draft {
         remove(&mut self.document);
     }
 
-    /// Adds to a list, which starts as `default` if the policy leaves it out.
+    /// Changes a key of the policy, and of each override that would replace it.
+    pub fn change(&mut self, path: &[&str], mut change: impl FnMut(&mut Value)) {
+        let pointer: String = path.iter().map(|key| format!("/{key}")).collect();
+        overrides(&mut self.document)
+            .filter_map(|changes| changes.pointer_mut(&pointer))
+            .filter(|written| !written.is_null())
+            .for_each(&mut change);
+        self.entry(path).into_iter().for_each(change);
+    }
+
+    /// Adds to a list, which starts as `default` if the policy leaves it out. `items` sees that list.
     pub fn extend(
         &mut self,
         path: &[&str],
         default: &[&str],
-        items: impl IntoIterator<Item = Value>,
+        items: impl Fn(&[Value]) -> Vec<Value>,
     ) {
-        for item in items {
-            let Some(entry) = self.entry(path) else { return };
-            if entry.is_null() {
-                *entry = json!(default);
+        self.change(path, |entry| {
+            let written = if entry.is_null() { &json!(default) } else { &*entry };
+            let Some(mut list) = written.as_array().cloned() else { return };
+            let added = items(&list);
+            if added.is_empty() {
+                return;
             }
-            if let Some(list) = entry.as_array_mut().filter(|list| !list.contains(&item)) {
-                list.push(item);
+            for item in added {
+                if !list.contains(&item) {
+                    list.push(item);
+                }
             }
-        }
+            *entry = list.into();
+        });
     }
 
     /// Makes the policy agree with whether the command has a ledger to ship to.

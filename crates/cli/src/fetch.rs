@@ -1,7 +1,9 @@
 //! Fetches an Agent Card: with no proxy and no redirects, within a size and a time.
 
 use crate::input;
+use a2a_defend::a2a::has_odd_charset;
 use anyhow::{Context, Result, anyhow, ensure};
+use reqwest::header::CONTENT_TYPE;
 use reqwest::{Certificate, Client, ClientBuilder, StatusCode, redirect};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -52,6 +54,8 @@ pub async fn card(client: &Client, url: &Url, limit: usize) -> Result<Vec<u8>> {
     if reply.status() != StatusCode::OK {
         return Err(anyhow!(reply.status()).context("the agent answered"));
     }
+    let mut types = reply.headers().get_all(CONTENT_TYPE).iter();
+    ensure!(!types.any(|kind| has_odd_charset(kind.as_bytes())), "the card's charset is not UTF-8");
     let mut body = Vec::new();
     while let Some(chunk) = reply.chunk().await? {
         body.extend(chunk);

@@ -47,16 +47,12 @@ fn web_url(text: &str) -> Result<Url> {
 impl Args {
     fn policy(&self) -> Result<Policy> {
         let mut draft = self.policy.read()?;
-        draft.extend(
-            &["webhooks", "allow_cidrs"],
-            &[],
-            self.allow_cidr.iter().map(|range| range.as_str().into()),
-        );
-        draft.extend(
-            &["egress", "nameservers"],
-            &[],
-            self.nameserver.iter().map(|server| server.to_string().into()),
-        );
+        draft.extend(&["webhooks", "allow_cidrs"], &[], |_| {
+            self.allow_cidr.iter().map(|range| range.as_str().into()).collect()
+        });
+        draft.extend(&["egress", "nameservers"], &[], |_| {
+            self.nameserver.iter().map(|server| server.to_string().into()).collect()
+        });
         // The user chose this host and scheme. Plain http is reported rather than refused.
         draft.set(&["webhooks", "allow_hosts"], Value::Array(Vec::new()));
         draft.set(&["webhooks", "allow_http"], true.into());

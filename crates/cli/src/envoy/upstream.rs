@@ -128,12 +128,10 @@ impl Upstream {
             return;
         }
         for (key, _, default) in ENDPOINT_LISTS {
-            let listed = draft.document()["endpoints"][key].as_array();
-            let paths = listed
-                .map_or(default.to_vec(), |paths| paths.iter().filter_map(Value::as_str).collect());
-            let mounted: Vec<Value> =
-                paths.iter().map(|path| format!("{}{path}", self.mount()).into()).collect();
-            draft.extend(&["endpoints", key], default, mounted);
+            draft.extend(&["endpoints", key], default, |listed| {
+                let paths = listed.iter().filter_map(Value::as_str);
+                paths.map(|path| format!("{}{path}", self.mount()).into()).collect()
+            });
         }
     }
 }

@@ -74,6 +74,15 @@ impl Location {
         if self.database.is_none() {
             self.state.create()?;
         }
+        let own_key = self.state.ledger_key_path();
+        if key.is_none() && !own_key.exists() && Store::open(&self.database()).await.is_ok() {
+            // Looked for again: a `serve` beside this one may just have made both.
+            ensure!(
+                own_key.exists(),
+                "{} is missing, and the ledger has a key already; name that key or its --state-dir",
+                own_key.display()
+            );
+        }
         let signer =
             Signer::new(key.map_or_else(|| self.state.ledger_key(), input::read_signing_key)?)?;
         Ok((Store::create(&self.database(), &signer).await?, signer))

@@ -79,11 +79,20 @@ async fn start(
     Ok(server)
 }
 
+/// Serde quotes a value of the wrong type, which here may be a secret or a key.
+fn without_value(error: serde_json::Error) -> anyhow::Error {
+    let message = error.to_string();
+    match message.rsplit_once(", expected ").filter(|_| message.starts_with("invalid type")) {
+        Some((_, expected)) => anyhow!("a value has the wrong type: expected {expected}"),
+        None => error.into(),
+    }
+}
+
 pub async fn serve(args: ServeArgs) -> Result<ExitCode> {
     let stop = service::start()?;
     let writers = policy_file::parse(&input::read(&args.writers)?).map_err(|why| anyhow!(why));
     let writers = writers
-        .and_then(|list| Writers::new(serde_json::from_value(list)?))
+        .and_then(|list| Writers::new(serde_json::from_value(list).map_err(without_value)?))
         .with_context(|| args.writers.display().to_string())?
         .behind_sidecar(args.behind_sidecar);
     ensure!(
@@ -122,9 +131,7 @@ pub async fn serve(args: ServeArgs) -> Result<ExitCode> {
 pub async fn prune(args: PruneArgs) -> Result<ExitCode> {
     // Fails if there is no ledger or no key, rather than making one.
     args.location.snapshot().await?;
-    let key = args.key.unwrap_or_else(|| args.location.state.ledger_key_path());
-    ensure!(key.exists(), "{} is missing; give the ledger's key with --key", key.display());
-    let (store, signer) = args.location.writable(Some(&key)).await?;
+    let (store, signer) = args.location.writable(args.key.as_deref()).await?;
     output::line(format_args!(
         "{} lines were pruned.",
         store.prune(args.older_than, &signer).await?

@@ -103,9 +103,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let mut snapshot = args.location.snapshot().await?;
     let found = snapshot.trace(&args.query()?).await?;
     let (mut matches, is_sound) = (found.matches, found.edited.is_none());
-    if let Some(record) = found.edited {
+    if let Some(position) = found.edited {
         notice(format_args!(
-            "error: record {record} was edited, and is left out; run `ledger verify`"
+            "error: the line at position {position} was edited, and is left out; run `ledger verify`"
         ));
     }
     if matches.is_empty() {

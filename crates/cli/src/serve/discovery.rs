@@ -121,7 +121,8 @@ impl Discovered {
                 declared.filter_map(|interface| Some(interface.absolute_url()?.path().to_owned()));
             // An odd path in a card must not keep the policy from loading.
             let usable = paths.filter(|path| Endpoints::normal_path(path).is_ok());
-            draft.extend(&["endpoints", key], default, usable.map(Into::into));
+            draft
+                .extend(&["endpoints", key], default, |_| usable.clone().map(Into::into).collect());
         }
     }
 

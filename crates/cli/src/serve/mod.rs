@@ -72,14 +72,12 @@ impl Args {
     fn draft(&self) -> Result<Draft> {
         let mut draft = self.policy.read()?;
         for file in &self.card_public_key {
-            draft.extend(
-                &["cards", "keys"],
-                &[],
-                input::read_public_keys(file)?.iter().map(|key| key.to_jwk()),
-            );
+            let keys = input::read_public_keys(file)?;
+            draft
+                .extend(&["cards", "keys"], &[], |_| keys.iter().map(|key| key.to_jwk()).collect());
         }
         if let Some(url) = &self.public_url {
-            draft.set(&["cards", "public_url"], url.as_str().into());
+            draft.change(&["cards", "public_url"], |written| *written = url.as_str().into());
         }
         self.upstream.add_endpoints(&mut draft);
         draft.default_issuer(|| Ok(self.location.state.issuer_key()?.public_key().clone()))?;

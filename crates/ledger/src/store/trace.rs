@@ -4,8 +4,8 @@ use super::Snapshot;
 use super::snapshot::{for_each_line, for_each_line_at, lines_of};
 use crate::index::{bucket_of, find};
 use crate::tree::SEGMENT_LINES;
-use crate::{Key, Query};
-use a2a_defend::chain::{Link, Record, RecordError};
+use crate::{Key, Line, Query};
+use a2a_defend::chain::Record;
 use anyhow::Result;
 use futures_util::TryStreamExt;
 use sqlx::{AnyConnection, query_as, query_scalar};
@@ -22,8 +22,8 @@ pub struct Match {
 pub struct Found {
     /// The newest matches, the oldest of them first.
     pub matches: Vec<Match>,
-    /// A record that may have matched, had it not been edited.
-    pub edited: Option<Link>,
+    /// The position of a line that may have matched, had it not been edited.
+    pub edited: Option<u64>,
 }
 
 /// For each segment that may have a match, the offsets to look at; `None` for all of them.
@@ -82,12 +82,12 @@ pub(super) async fn search(connection: &mut AnyConnection, query: &Query) -> Res
         let mut found = Vec::new();
         let mut consider = |position, line: &str| {
             if needles.iter().all(|any| any.iter().any(|needle| line.contains(needle))) {
-                match Record::parse(line) {
-                    Ok(record) if query.matches(&record) => {
+                match Line::parse(line) {
+                    Ok(Line::Record(record)) if query.matches(&record) => {
                         found.push(Match { position, line: line.to_owned(), record })
                     }
-                    Err(RecordError::Altered(link)) => edited = Some(link),
-                    _ => {}
+                    Ok(_) => {}
+                    Err(_) => edited = Some(position),
                 }
             }
         };

@@ -117,7 +117,8 @@ fn the_list_of_reason_codes_is_current() {
     let mut page = "# Reason codes\n\n<!-- Written by `make generate` from src/verdict/code.rs. -->\n\n\
         A refusal names its code in the `x-a2a-defend-reason` header and in the error body. Records and\n\
         metrics use the same codes. A `deny` refuses unless the mode is `permissive`, a `warn` refuses in\n\
-        `strict` mode, and a `note` never does.\n"
+        `strict` mode, and a `note` never does. A [refused reply](replies.md#how-a-refusal-looks) has one status\n\
+        whatever its code: 502 for a public card, and otherwise 500.\n"
         .to_owned();
     for phase in Phase::ALL {
         write!(page, "\n## {phase}\n\n| Code | Severity | HTTP | JSON-RPC | What to do |\n|---|---|---|---|---|\n").unwrap();

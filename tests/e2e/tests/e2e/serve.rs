@@ -256,3 +256,21 @@ fn an_agent_that_comes_after_the_proxy_gives_its_endpoints_and_loses_no_task() {
         "{verified}"
     );
 }
+
+#[test]
+fn an_agents_override_undoes_neither_the_options_nor_the_cards_endpoints() {
+    let (dir, agent, signer) = (Workdir::default(), MockAgent::start(), Signer::es256());
+    let card = signed(card(), &signer, json!({})).to_string();
+    agent.reply_with(Message::reply(200).json(&card));
+    let own =
+        json!({"cards": {"keys": [Signer::es256().jwk()]}, "endpoints": {"jsonrpc": ["/own"]}});
+    let policy = dir.write("policy.json", json!({"agents": {"server": own}}).to_string());
+    let key = dir.write("pub.jwk", signer.jwk().to_string());
+    let proxy = dir.serve(&agent.url(), &["--policy", &policy, "--card-public-key", &key]);
+    assert_eq!(proxy.send(&Message::get(CARD_PATH)).text(), card);
+    let token = dir.token("alice", "a2a.send");
+    for (path, status) in [("/own", 200), ("/a2a/rpc", 200), ("/rpc", 404)] {
+        let send = Message::post(path, Wire::Rpc1.send("hi").text());
+        assert_eq!(proxy.send(&send.bearer(&token)).status(), status, "{path}");
+    }
+}

@@ -185,6 +185,9 @@ fn the_card_is_fetched_under_the_egress_rules() {
 
     outside.receiver.reply_with(Message::reply(302).with("location", url("127.0.0.1")));
     assert_says(&audit(&outside, &url(HOOKS), &[]), 2, "redirect");
+    let in_utf7 = Message::reply(200).with("content-type", "application/json; charset=utf-7");
+    outside.receiver.reply_with(in_utf7.bytes(card().to_string()));
+    assert_says(&audit(&outside, &url(HOOKS), &[]), 2, "charset is not UTF-8");
     outside.receiver.reply_with(Message::reply(200).json(" ".repeat(2 << 20)));
     assert_says(&audit(&outside, &url(HOOKS), &[]), 2, "the card is over");
     outside

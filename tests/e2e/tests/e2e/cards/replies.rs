@@ -114,6 +114,12 @@ fn no_kind_of_reply_goes_round_the_check() {
                     .with("content-type", "application/json; charset=utf-7")
                     .bytes(valid.to_string()),
             ),
+            (
+                "card.unreadable",
+                Message::reply(404)
+                    .with("content-type", "text/json;charset=UTF-7")
+                    .bytes(r#"{"+AG4-ame":1}"#),
+            ),
             ("card.unreadable", Message::reply(206).json(&valid)),
             ("card.unreadable", Message::reply(304)),
             ("card.unreadable", Message::reply(302).with("location", "/elsewhere")),
@@ -139,6 +145,7 @@ fn no_kind_of_reply_goes_round_the_check() {
         for (code, body) in [
             ("card.unreadable", format!(r#"{{"id":7,"result":{valid},"result":{unsigned}}}"#)),
             ("card.unreadable", format!(r#"{{"id":7,"result":{valid},"Result":{unsigned}}}"#)),
+            ("card.unreadable", format!(r#"{{"id":7,"result":{valid},"error":{{"code":1}}}}"#)),
             ("card.unsigned", format!(r#"{{"id":7,"error":null,"result":{unsigned}}}"#)),
         ] {
             guarded.agent.reply_with(Message::reply(200).json(body));

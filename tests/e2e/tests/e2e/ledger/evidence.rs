@@ -195,7 +195,11 @@ fn a_missing_key_or_server_is_named_and_nothing_is_left_behind() {
     let (ledger, elsewhere) = (Ledger::sqlite(), a2a_defend_e2e::process::Workdir::default());
     drop(ledger.serve());
     let prune = ["ledger", "prune", "--older-than", "1d", "--database", &ledger.database];
-    assert_says(&elsewhere.run(&prune), 2, "give the ledger's key with --key");
+    let writers = ledger.dir.path("writers.json");
+    let serve = ["ledger", "serve", "--writers", &writers, "--database", &ledger.database];
+    for command in [prune, serve] {
+        assert_says(&elsewhere.run(&command), 2, "the ledger has a key already");
+    }
     assert_eq!(std::fs::read_dir(elsewhere.root()).unwrap().count(), 0);
     assert_says(&ledger.dir.run(&prune), 0, "0 lines were pruned");
 

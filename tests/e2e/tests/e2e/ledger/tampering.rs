@@ -75,10 +75,12 @@ fn the_first_tampered_record_is_named() {
             assert_eq!(fault(ledger.run(&["verify", "--json"])), expected);
         }
         let trace = || ledger.run(&["trace", "--principal", "caller-7"]);
-        let mut edited = lines.clone();
-        edited[7] = edited[7].replace("\"send\"", "\"get\"");
-        replace_lines(&ledger, &edited);
-        assert_says(&trace(), 1, &format!("record {} was edited", id(&lines[7])));
+        for (old, new) in [("\"send\"", "\"get\""), ("\"hash\":\"", "\"hash\":\"0")] {
+            let mut edited = lines.clone();
+            edited[7] = edited[7].replace(old, new);
+            replace_lines(&ledger, &edited);
+            assert_says(&trace(), 1, "position 7 was edited");
+        }
         replace_lines(&ledger, &lines);
         assert_says(&trace(), 0, &id(&lines[7]));
         assert_eq!((verify_export(&lines).status, ledger.run(&["verify"]).status), (0, 0));

@@ -210,3 +210,19 @@ fn a_miss_is_held_for_the_askers_own_records_if_it_says_so() {
         });
     });
 }
+
+#[test]
+fn a_faulty_writers_file_is_not_quoted() {
+    let ledger = Ledger::sqlite();
+    let key = a2a_defend_e2e::tokens::key(1).to_pem().unwrap().0.to_string();
+    for (content, secret) in [
+        (&*key, "PRIVATE"),
+        ("- 0123456789abcdef", "0123"),
+        ("- {name: a, secret: 1234567890123456, agents: [a]}", "1234"),
+    ] {
+        ledger.dir.write("writers.json", content);
+        let output = ledger.run(&["serve", "--writers", "writers.json"]);
+        let is_named = output.status == 2 && output.stderr.contains("wrong type");
+        assert!(is_named && !output.stderr.contains(secret), "{output:?}");
+    }
+}
