@@ -240,3 +240,32 @@ fn a_finding_names_only_the_first_places() {
     let detail = verify(&card.to_string(), row).unwrap_err().detail;
     assert!(detail.ends_with(" and 984 more") && detail.len() < 600, "{detail}");
 }
+
+#[test]
+fn cards_of_the_python_sdk_for_0_3_verify_and_what_it_leaves_out_cannot_be_changed() {
+    let rows = vectors("cards-0.3.jsonl");
+    let notes = rows.iter().map(|row| verify(served(row), row).unwrap().len());
+    assert_eq!(notes.collect::<Vec<_>>(), [0, 0, 1]);
+
+    let (plain, scoped, scopeless) = (&rows[0], &rows[1], &rows[2]);
+    let (unsigned, mismatch) = (Code::CardUnsignedContent, Code::CardDowngraded);
+    for (row, parent, name, value, code) in [
+        (plain, "", "preferredTransport", json!("GRPC"), mismatch),
+        (plain, "", "protocolVersion", json!("0.2.0"), mismatch),
+        (plain, "", "url", json!("https://evil.example.com/"), mismatch),
+        (plain, "", "security", json!([{}]), unsigned),
+        (plain, "", "security", json!([{"undeclared": []}]), unsigned),
+        (plain, "", "extra", json!(""), unsigned),
+        (scoped, "/securitySchemes/key", "type", json!("mutualTLS"), unsigned),
+        (scoped, "/securitySchemes/key", "scheme", json!(""), unsigned),
+        (scoped, "/securitySchemes", "added", json!({"type": "http"}), unsigned),
+        (scoped, "/securitySchemes/oauth/flows", "implicit", json!({}), unsigned),
+        (scoped, "/capabilities/extensions/0/params", "scopes", json!({}), unsigned),
+        (scoped, "", "security", json!([{"oidc": ["read"]}, {"key": []}]), unsigned),
+        (scopeless, "", "security", json!([{"bearer": []}, {}]), unsigned),
+    ] {
+        let mut card: Value = served(row).parse().unwrap();
+        card.pointer_mut(parent).unwrap()[name] = value;
+        assert_eq!(verify(&card.to_string(), row).unwrap_err().code, code, "{parent}/{name}");
+    }
+}

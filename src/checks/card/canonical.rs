@@ -1,7 +1,7 @@
 //! The payloads that a card's signer may have signed.
 
-use super::Card;
 use super::schema::{CARD, Kind, MessageType, Presence};
+use super::{Card, is_version_03, version_03};
 use crate::verdict::named_enum;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -36,7 +36,7 @@ pub(super) fn candidates(card: &Card) -> impl Iterator<Item = (Form, Card)> {
     let specification = |keep_unknown, add_required| {
         (Form::Specification, Reading { keep_unknown, add_required }.apply(card))
     };
-    (0..6).map(move |attempt| match attempt {
+    (0..6 + u8::from(is_version_03(card))).map(move |attempt| match attempt {
         0 => specification(true, true),
         1 => (Form::Sdk, sdk_form(card)),
         // §8.4.1 is silent on unknown fields, which servers add after signing for 0.3 clients.
@@ -45,17 +45,21 @@ pub(super) fn candidates(card: &Card) -> impl Iterator<Item = (Form, Card)> {
         3 => specification(true, false),
         4 => specification(false, false),
         // The JS SDK's typed card leaves the schemes out. Trying that lets the refusal say so.
-        _ => {
+        5 => {
             let mut payload = sdk_form(card);
             payload.remove("securitySchemes");
             (Form::Sdk, payload)
         }
+        _ => (Form::Sdk, pruned(version_03::without_defaults(card))),
     })
 }
 
 pub(super) fn sdk_form(card: &Card) -> Card {
-    let known = Reading { keep_unknown: false, add_required: false }.apply(card);
-    match without_empty(&Value::Object(known)) {
+    pruned(Reading { keep_unknown: false, add_required: false }.apply(card))
+}
+
+fn pruned(card: Card) -> Card {
+    match without_empty(&Value::Object(card)) {
         Some(Value::Object(card)) => card,
         _ => Card::new(),
     }

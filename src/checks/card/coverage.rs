@@ -2,7 +2,7 @@
 
 use super::places::Places;
 use super::schema::{CARD, Kind, MessageType, Presence, REQUIREMENT, SCHEME, STRING_LIST};
-use super::{Card, mirrors};
+use super::{Card, is_version_03, mirrors, version_03};
 use crate::json::Location;
 use serde_json::{Map, Number, Value};
 
@@ -16,13 +16,14 @@ pub(super) struct Gaps {
 }
 
 pub(super) fn compare(served: &Card, signed: &Card) -> Gaps {
-    let mut walk = Walk { card: served, gaps: Gaps::default() };
+    let mut walk = Walk { card: served, is_03: is_version_03(served), gaps: Gaps::default() };
     walk.message(served, signed, &CARD, &Location::Root);
     walk.gaps
 }
 
 struct Walk<'a> {
     card: &'a Card,
+    is_03: bool,
     gaps: Gaps,
 }
 
@@ -39,6 +40,8 @@ impl Walk<'_> {
             match (signed.get(name), message.field(name)) {
                 _ if message.is(&CARD) && name == "signatures" => {}
                 (_, Some(_)) if value.is_null() => {}
+                (Some(signed), None)
+                    if self.is_03 && name == "flows" && mirrors::flows_agree(value, signed) => {}
                 (Some(signed), field) => {
                     self.value(
                         value,
@@ -51,6 +54,13 @@ impl Walk<'_> {
                     self.absent(value, field_type, at);
                 }
                 (None, None) if mirrors::is_faithful(served, message, name, value) => {}
+                (None, None)
+                    if self.is_03 && version_03::is_implied(served, message, name, value) => {}
+                (None, None)
+                    if self.is_03 && name == "security" && self.are_scopeless_03(value) =>
+                {
+                    self.gaps.tolerated.push(at);
+                }
                 (None, _) => self.gaps.unsigned.push(at),
             }
         }
@@ -89,7 +99,10 @@ impl Walk<'_> {
             let at = &Location::Key(here, key);
             match (signed.get(key), entry_type) {
                 (Some(signed), _) => self.value(entry, signed, entry_type, at),
-                (None, Kind::Message(message)) if message.is(&SCHEME) && is_bare_mtls(entry) => {
+                (None, Kind::Message(message))
+                    if message.is(&SCHEME)
+                        && (is_bare_mtls(entry) || self.is_03 && is_bare_mtls_03(entry)) =>
+                {
                     self.gaps.tolerated.push(at);
                 }
                 (None, _) => self.gaps.unsigned.push(at),
@@ -116,13 +129,23 @@ impl Walk<'_> {
     /// A requirement for declared schemes, without scopes. One that names none would offer
     /// anonymous access.
     fn is_scopeless(&self, requirement: &Value) -> bool {
+        sole_member(requirement, "schemes").is_some_and(|schemes| {
+            self.names_declared(schemes, |scopes| is_blank(scopes, &STRING_LIST))
+        })
+    }
+
+    fn are_scopeless_03(&self, requirements: &Value) -> bool {
+        let is_empty = |scopes: &Value| scopes.as_array().is_some_and(Vec::is_empty);
+        (requirements.as_array())
+            .is_some_and(|all| all.iter().all(|schemes| self.names_declared(schemes, is_empty)))
+    }
+
+    fn names_declared(&self, schemes: &Value, has_no_scopes: fn(&Value) -> bool) -> bool {
         let is_declared =
             |name| self.card.get("securitySchemes").is_some_and(|all| all.get(name).is_some());
-        sole_member(requirement, "schemes").and_then(Value::as_object).is_some_and(|schemes| {
+        schemes.as_object().is_some_and(|schemes| {
             !schemes.is_empty()
-                && schemes
-                    .iter()
-                    .all(|(name, scopes)| is_declared(name) && is_blank(scopes, &STRING_LIST))
+                && schemes.iter().all(|(name, scopes)| is_declared(name) && has_no_scopes(scopes))
         })
     }
 }
@@ -160,4 +183,8 @@ fn is_bare_mtls(scheme: &Value) -> bool {
                 name == MTLS || mirrors::is_faithful(members, &SCHEME, name, value)
             })
     })
+}
+
+fn is_bare_mtls_03(scheme: &Value) -> bool {
+    sole_member(scheme, "type").is_some_and(|kind| kind == "mutualTLS")
 }

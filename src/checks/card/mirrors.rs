@@ -101,7 +101,7 @@ fn mirrors_scheme(scheme: &Object, name: &str, value: &Value) -> bool {
 
 /// 0.3 requires `scopes`, so a mirror can have empty ones where the signed flow has none. It also
 /// lacks the device flow and `pkceRequired`, which is less than was signed, never other.
-fn flows_agree(mirror: &Value, signed: &Value) -> bool {
+pub(super) fn flows_agree(mirror: &Value, signed: &Value) -> bool {
     let flow_agrees = |(kind, flow): (&String, &Value)| match (flow.as_object(), signed.get(kind)) {
         (Some(fields), Some(signed)) => fields.iter().all(|(name, value)| match signed.get(name) {
             Some(signed) => value == signed,

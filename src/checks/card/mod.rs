@@ -13,6 +13,7 @@ mod rules;
 mod schema;
 mod sign;
 mod verify;
+mod version_03;
 
 pub use audit::Audit;
 pub use canonical::Form;
@@ -26,6 +27,7 @@ pub use verify::{Verified, verify};
 
 use crate::{Code, Finding, json};
 use serde_json::{Map, Value};
+use version_03::is_version_03;
 
 /// A card as a JSON object.
 pub type Card = Map<String, Value>;
@@ -48,9 +50,4 @@ fn signatures(card: &Card) -> &[Value] {
 /// Whether the card carries any signature, valid or not. Such a card is never altered.
 pub fn is_signed(card: &Card) -> bool {
     !signatures(card).is_empty()
-}
-
-/// Whether the card has only the shape of A2A 0.3.
-fn is_version_03(card: &Card) -> bool {
-    card.contains_key("url") && !card.contains_key("supportedInterfaces")
 }

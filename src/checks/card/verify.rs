@@ -52,7 +52,7 @@ pub fn verify<'k>(card: &Card, keys: &'k [PublicKey], now: u64) -> Result<Verifi
         tried.push(bytes);
     }
     // Servers convert a signed 1.0 card for 0.3 clients, and keep a signature that no longer fits.
-    if error == SignatureError::Mismatch && is_version_03(card) {
+    if uncovered.is_none() && error == SignatureError::Mismatch && is_version_03(card) {
         return Err(Code::CardDowngraded
             .because("the card is in 0.3 form, and its signature is not over that form"));
     }
