@@ -76,7 +76,8 @@ pub fn has_odd_charset(content_type: &[u8]) -> bool {
 
 /// Servlet containers announce Latin-1 unasked, and it spells no ASCII in other bytes.
 fn is_odd_charset(parameter: &[u8]) -> bool {
-    const PLAIN: [&[u8]; 4] = [b"utf-8", b"utf8", b"us-ascii", b"iso-8859-1"];
+    const PLAIN: [&[u8]; 7] =
+        [b"utf-8", b"utf8", b"us-ascii", b"ascii", b"iso-8859-1", b"latin1", b"latin-1"];
     let mut halves = parameter.splitn(2, |&b| b == b'=').map(<[u8]>::trim_ascii);
     let (name, value) = (halves.next().unwrap_or_default(), halves.next().unwrap_or_default());
     let value =

@@ -4,6 +4,7 @@ use super::{Exchange, HeaderEdit};
 use crate::a2a::{CALLER, CALLER_ISSUER, Head, Header, bearer, is_reserved_header};
 use crate::checks::auth::{Identity, Principal};
 use crate::checks::token::{Grant, VerifiedToken, is_capability};
+use crate::verdict::Phase;
 use crate::{Code, Finding, Guard, Host, Verdict};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use std::sync::Arc;
@@ -70,18 +71,16 @@ impl Exchange {
         }
     }
 
-    pub(super) fn check_grant(&self, guard: &Guard, verdict: &mut Verdict) {
+    pub(super) fn check_grant(&mut self, guard: &Guard, verdict: &mut Verdict) {
         if let Some(token) = &self.token {
             verdict.check(token.check_grant(&guard.policy.agent, &self.call));
         } else if let Some(actions) = self.granted {
             verdict.check(actions.check(&self.call));
         }
-    }
-
-    /// Whether the caller may reach the tasks of others.
-    pub(super) fn administers_tasks(&self) -> bool {
+        // A faulty token can pass in its own phase's mode, but ownership follows the auth phase's.
         let actions = self.token.as_ref().map(|token| token.actions).or(self.granted);
-        actions.is_some_and(|actions| actions.administer_tasks())
+        self.administers_tasks = actions.is_some_and(|actions| actions.administer_tasks())
+            && verdict.findings().iter().all(|finding| finding.code.phase() != Phase::Token);
     }
 
     /// Takes our credentials out of the request, and puts the verified caller in.

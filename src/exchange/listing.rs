@@ -21,7 +21,7 @@ impl Exchange {
     pub(super) fn filters_list(&self, guard: &Guard) -> bool {
         self.call.operation == Some(Operation::ListTasks)
             && self.has_owner(guard)
-            && !self.administers_tasks()
+            && !self.administers_tasks
             && guard.policy.modes.decide(Code::TaskNotFound) == Decision::Deny
     }
 

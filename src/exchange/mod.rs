@@ -42,6 +42,8 @@ pub struct Exchange {
     token: Option<Arc<VerifiedToken>>,
     /// What the policy's `grants` give to a caller that sent no token.
     granted: Option<crate::checks::token::Actions>,
+    /// Whether the caller may reach the tasks of others.
+    administers_tasks: bool,
     /// Set from the request's headers until its verdict.
     pending: Option<admission::Pending>,
     token_is_spent: bool,

@@ -26,16 +26,28 @@ impl Exchange {
         self.provider = authority
             .as_ref()
             .map_or(Provider::Unlisted, |to| guard.policy.cards.provider(&to.host, &target));
-        let is_listed = self.provider != Provider::Unlisted;
-        let is_a2a =
-            header(headers, "a2a-version").is_some() || guard.policy.endpoints.takes_jsonrpc(&path);
+        let (cards, endpoints) = (&guard.policy.cards, &guard.policy.endpoints);
+        let is_listed = authority
+            .as_ref()
+            .is_some_and(|to| cards.remote.iter().any(|agent| agent.host.matches(&to.host)));
+        let below_agent = match self.provider {
+            Provider::Remote(index) => {
+                cards.remote.get(index).and_then(|agent| path.strip_prefix(&agent.path))
+            }
+            _ => None,
+        };
+        // 0.3 clients send no version.
+        let is_a2a = header(headers, "a2a-version").is_some()
+            || below_agent.into_iter().chain([&*path]).any(|path| endpoints.takes_jsonrpc(path));
         let grpc = grpc::Method::at(head.target);
         match head.method {
             b"POST" if grpc.is_some_and(|method| method.operation == Operation::ExtendedCard) => {
                 (self.binding, self.grpc) = (Binding::Grpc, grpc);
                 self.call.operation = Some(Operation::ExtendedCard);
             }
-            b"GET" | b"HEAD" => self.call.operation = remote_card_request(&path, is_listed),
+            b"GET" | b"HEAD" => {
+                self.call.operation = remote_card_request(&path, below_agent.is_some())
+            }
             // A body of unknown length may be a stream that waits for the reply, and must not be held.
             b"POST" if is_listed && !end && head.check_media(Binding::JsonRpc).is_ok() => {
                 self.peeks_at_body =

@@ -44,7 +44,7 @@ impl Exchange {
             context: None,
             token: None,
             announces: false,
-            is_advisory: self.administers_tasks()
+            is_advisory: self.administers_tasks
                 || guard.policy.modes.decide(Code::TaskNotFound) != Decision::Deny,
         }
     }
@@ -73,7 +73,7 @@ impl Exchange {
         let tenant = call.tenant.as_deref().map(Entry::id);
         let space = Namespace::new(&guard.policy.agent, tenant.as_deref());
         let tasks = call.task_id.iter().chain(&call.reference_task_ids);
-        let tasks = tasks.filter(|id| !id.is_empty() && !self.administers_tasks());
+        let tasks = tasks.filter(|id| !id.is_empty() && !self.administers_tasks);
         let context =
             call.context_id.as_deref().map(|id| Entry::id(id.trim())).map(|id| ContextQuestion {
                 key: space.context(&id),
@@ -111,7 +111,7 @@ impl Exchange {
         if guard.policy.ledger.is_none() || self.is_offline {
             let question = question?;
             match question.answer_from_table(host) {
-                Some(_) if self.administers_tasks() => {}
+                Some(_) if self.administers_tasks => {}
                 Some(answer) => verdict.extend(question.findings(&answer)),
                 None => verdict.add(unavailable()),
             }
@@ -128,7 +128,7 @@ impl Exchange {
         let mut question = question?;
         question.narrow(host);
         let objections = question.take_known_foreign(host);
-        verdict.extend(objections.into_iter().filter(|_| !self.administers_tasks()));
+        verdict.extend(objections.into_iter().filter(|_| !self.administers_tasks));
         (verdict.reason().is_none() && !question.is_empty()).then_some(question)
     }
 
@@ -157,7 +157,7 @@ impl Exchange {
             // The ledger has the last word. The proxy's own copy only refuses a replay sooner.
             let _ = self.spend_token(guard, host);
         }
-        if !self.administers_tasks() {
+        if !self.administers_tasks {
             verdict.extend(question.findings(&answer));
         }
     }

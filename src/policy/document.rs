@@ -12,7 +12,13 @@ use std::fmt;
 
 /// Every key has a default, so that reading can go on past an error. `compile` knows what is required.
 macro_rules! sections {
-    ($($name:ident { $($field:ident: $type:ty,)* })*) => {$(
+    ($($name:ident { $($field:ident: $type:ty,)* })*) => {
+        /// The keys of every section, each with a space after it.
+        const KEYS: &str = concat!($($(stringify!($field), " ",)*)*);
+
+        $(sections!(@one $name { $($field: $type,)* });)*
+    };
+    (@one $name:ident { $($field:ident: $type:ty,)* }) => {
         #[derive(Debug, Default, Deserialize)]
         #[serde(default, deny_unknown_fields, remote = "Self")]
         pub(super) struct $name { $(pub $field: $type,)* }
@@ -43,7 +49,7 @@ macro_rules! sections {
                 Self::deserialize(MapAccessDeserializer::new(members))
             }
         }
-    )*};
+    };
 }
 
 sections! {
@@ -220,21 +226,23 @@ pub fn fill_blanks(document: &mut Value) {
     if let Some(members) = document.as_object_mut() {
         members.retain(|key, member| key != "agents" || !member.is_null());
     }
-    fill(document);
+    fill(document, false);
 }
 
-fn fill(value: &mut Value) {
+/// `is_free` says that the keys of `value` are not those of a section.
+fn fill(value: &mut Value, is_free: bool) {
     match value {
-        Value::Array(items) => items.iter_mut().for_each(fill),
+        Value::Array(items) => items.iter_mut().for_each(|item| fill(item, is_free)),
         Value::Object(members) => members.retain(|key, member| {
             match (key.as_str(), &*member) {
                 ("callers" | "mtls" | "ledger" | "quarantine", Value::Null) => *member = json!({}),
                 ("keys" | "subjects" | "agents" | "schemes", Value::Null) => *member = json!([]),
                 // An empty list admits every host too, so this is left for `read` to report.
                 ("allow_hosts", Value::Null) => return true,
-                _ => fill(member),
+                (key, _) => fill(member, matches!(key, "keys" | "phases" | "agents")),
             }
-            !member.is_null()
+            // A misspelt key is left for `read` too.
+            !member.is_null() || !(is_free || KEYS.split(' ').any(|known| known == key))
         }),
         _ => {}
     }

@@ -60,6 +60,9 @@ fn a_section_left_blank_never_relaxes_a_rule() {
         (json!({"cards": {"keys": null}}), "cards.keys"),
         (json!({"webhooks": {"allow_hosts": null}}), "webhooks.allow_hosts"),
         (json!({"files": {"allow_hosts": null}}), "files.allow_hosts"),
+        (json!({"collusion": {"quarantin": null}}), "collusion.quarantin"),
+        (json!({"calers": null}), "calers"),
+        (json!({"agents": {"a": {"cards": {"key": null}}, "b": null}}), "agents.a.cards.key"),
         (json!({"webhooks": []}), "webhooks"),
         (json!({"webhooks": [[], [], [], true]}), "webhooks"),
     ] {

@@ -107,3 +107,23 @@ fn other_traffic_is_left_alone() {
         assert!(!guarded.envoy.admin("/stats?filter=a2a_defend").contains("verdicts"));
     }
 }
+
+#[test]
+fn a_card_call_is_noticed_at_every_path_of_a_listed_host() {
+    let signer = Signer::es256();
+    let remote = json!([{"host": "shared.example.com", "path": "/travel", "keys": [signer.jwk()]}]);
+    let body = json!({"id": 7, "result": signed(card(), &signer, json!({}))}).to_string();
+    for holds_headers in BOTH_WAYS {
+        let guarded = outbound(holds_headers, "strict", remote.clone());
+        guarded.agent.reply_with(Message::reply(200).json(&body));
+        let call = |path| {
+            let call = rpc("agent/getAuthenticatedExtendedCard", json!({})).text();
+            let call = Message::post(path, call).with("host", "shared.example.com");
+            call.with("accept-encoding", "gzip")
+        };
+        assert_withheld_with(500, &guarded, &guarded.send(&call("/rpc")), "card.unverified");
+        for path in ["/travel", "/travel/rpc"] {
+            assert_eq!(guarded.passes(&call(path)).header("accept-encoding"), Some("identity"));
+        }
+    }
+}

@@ -197,3 +197,20 @@ fn the_policy_can_leave_old_tasks_open_or_all_to_the_agent() {
         .collect();
     assert_eq!(codes, [NOT_FOUND.to_owned(), format!("{NOT_FOUND} ownership.foreign_task")]);
 }
+
+#[test]
+fn only_a_sound_token_lifts_the_rule_whatever_the_token_phases_mode() {
+    let changes = json!({"phases": {"token": "permissive"}});
+    let guarded = Guarded::start(true, owning(changes));
+    guarded.agent.make_tasks();
+    let task = create(&guarded, Wire::Rest1.send("hi").bearer(&caller("alice")));
+    let admin = |resource| {
+        token(json!({"sub": "bob", "actions": ["a2a.get", "admin.tasks"], "resource": resource}))
+    };
+    for wire in Wire::WITH_GRPC {
+        let get = |resource| wire.on_task(GetTask, &task).bearer(&admin(resource));
+        for elsewhere in ["a2a://other/*", "a2a://server/tasks/another"] {
+            guarded.refuses(&get(elsewhere), NOT_FOUND, At::Body, &get("a2a://server/*"));
+        }
+    }
+}
