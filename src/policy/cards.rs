@@ -4,7 +4,7 @@ use super::{PolicyErrors, document, identity};
 use crate::a2a::Endpoints;
 use crate::checks::card::{CardRules, RemoteAgent};
 use crate::jose::PublicKey;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 pub(super) fn compile(written: &document::Cards, errors: &mut PolicyErrors) -> CardRules {
     let mut rules = CardRules {
@@ -49,7 +49,7 @@ pub(super) fn compile(written: &document::Cards, errors: &mut PolicyErrors) -> C
 pub(super) fn revoked(document: &Value) -> Vec<PublicKey> {
     // Its faults are reported where it is compiled whole.
     let errors = &mut PolicyErrors::default();
-    let written = document::read(json!({"cards": document.get("cards")}), errors);
+    let written = document::read(document.clone(), errors);
     pinned(&compile(&written.cards, errors)).filter(|key| key.is_expired(0)).cloned().collect()
 }
 

@@ -33,6 +33,12 @@ pub struct PolicyErrors(pub Vec<PolicyError>);
 impl PolicyErrors {
     /// Adds a fault, unless it only follows from one that is known at or above its path.
     pub fn add(&mut self, path: &str, message: impl fmt::Display) {
+        self.add_shown(path, &message);
+    }
+
+    // One copy for every type and caller: the module's size counts.
+    #[inline(never)]
+    fn add_shown(&mut self, path: &str, message: &dyn fmt::Display) {
         let is_above = |known: &PolicyError| {
             path.strip_prefix(&known.path).is_some_and(|rest| {
                 known.path.is_empty() || rest.is_empty() || rest.starts_with(['.', '['])
@@ -58,10 +64,14 @@ impl PolicyErrors {
         items: &[I],
         convert: impl Fn(&I) -> Result<T, E>,
     ) -> Vec<T> {
-        let converted = items.iter().map(convert).enumerate();
-        converted
-            .filter_map(|(index, result)| self.check(&format!("{path}[{index}]"), result))
-            .collect()
+        let mut valid = Vec::with_capacity(items.len());
+        for (index, item) in items.iter().enumerate() {
+            match convert(item) {
+                Ok(converted) => valid.push(converted),
+                Err(error) => self.add(&format!("{path}[{index}]"), error),
+            }
+        }
+        valid
     }
 }
 
