@@ -5,7 +5,7 @@ use crate::a2a::{CALLER, CALLER_ISSUER, Head, Header, bearer, is_reserved_header
 use crate::checks::auth::{Identity, Principal};
 use crate::checks::token::{Grant, VerifiedToken, is_capability};
 use crate::verdict::Phase;
-use crate::{Code, Finding, Guard, Host, Verdict};
+use crate::{Code, Decision, Finding, Guard, Host, Verdict};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use std::sync::Arc;
 
@@ -79,7 +79,12 @@ impl Exchange {
         }
         // A faulty token can pass in its own phase's mode, but ownership follows the auth phase's.
         let actions = self.token.as_ref().map(|token| token.actions).or(self.granted);
+        let may_be_replayed = || {
+            self.token.as_ref().is_some_and(|token| token.once)
+                && guard.policy.modes.decide(Code::TokenSpent) != Decision::Deny
+        };
         self.administers_tasks = actions.is_some_and(|actions| actions.administer_tasks())
+            && !may_be_replayed()
             && verdict.findings().iter().all(|finding| finding.code.phase() != Phase::Token);
     }
 

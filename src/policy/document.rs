@@ -10,11 +10,14 @@ use serde_path_to_error::Segment;
 use std::collections::BTreeMap;
 use std::fmt;
 
+/// The keys of a section, each with its type as written below.
+type Keys = &'static [(&'static str, &'static str)];
+
 /// Every key has a default, so that reading can go on past an error. `compile` knows what is required.
 macro_rules! sections {
     ($($name:ident { $($field:ident: $type:ty,)* })*) => {
-        /// The keys of every section, each with a space after it.
-        const KEYS: &str = concat!($($(stringify!($field), " ",)*)*);
+        const SECTIONS: &[(&str, Keys)] =
+            &[$((stringify!($name), &[$((stringify!($field), stringify!($type)),)*]),)*];
 
         $(sections!(@one $name { $($field: $type,)* });)*
     };
@@ -222,27 +225,40 @@ fn without_long_value(message: String) -> String {
 /// A YAML key with nothing after it is null, and counts as unset. Where being unset would relax a
 /// rule that the author began to write, it counts as empty instead, which is an error or admits nothing.
 pub fn fill_blanks(document: &mut Value) {
-    // At the top, `agents` holds overrides and is no rule.
-    if let Some(members) = document.as_object_mut() {
-        members.retain(|key, member| key != "agents" || !member.is_null());
+    // At the top, `agents` holds overrides and is no rule. Each has the keys of a document.
+    let keys = section_in("Document");
+    let mut overrides = document.as_object_mut().and_then(|members| members.remove("agents"));
+    fill(document, keys);
+    if let Some(Value::Object(entries)) = &mut overrides {
+        entries.retain(|_, changes| !changes.is_null());
+        entries.values_mut().for_each(|changes| fill(changes, keys));
     }
-    fill(document, false);
+    if let Some((members, overrides)) = document.as_object_mut().zip(overrides) {
+        members.extend((!overrides.is_null()).then(|| ("agents".to_owned(), overrides)));
+    }
 }
 
-/// `is_free` says that the keys of `value` are not those of a section.
-fn fill(value: &mut Value, is_free: bool) {
+/// The section that a type such as `Option<Mtls>` holds, if any.
+fn section_in(kind: &str) -> Option<Keys> {
+    let is_held = |name: &str| kind.split(['<', '>', ' ']).any(|word| word == name);
+    SECTIONS.iter().find(|(name, _)| is_held(name)).map(|&(_, keys)| keys)
+}
+
+fn fill(value: &mut Value, keys: Option<Keys>) {
     match value {
-        Value::Array(items) => items.iter_mut().for_each(|item| fill(item, is_free)),
+        Value::Array(items) => items.iter_mut().for_each(|item| fill(item, keys)),
         Value::Object(members) => members.retain(|key, member| {
+            let kind = keys.map(|keys| keys.iter().find(|(known, _)| known == key));
             match (key.as_str(), &*member) {
+                // A misspelt key is left for `read` to report.
+                _ if kind == Some(None) => return true,
                 ("callers" | "mtls" | "ledger" | "quarantine", Value::Null) => *member = json!({}),
                 ("keys" | "subjects" | "agents" | "schemes", Value::Null) => *member = json!([]),
-                // An empty list admits every host too, so this is left for `read` to report.
+                // So is this, because an empty list admits every host too.
                 ("allow_hosts", Value::Null) => return true,
-                (key, _) => fill(member, matches!(key, "keys" | "phases" | "agents")),
+                _ => fill(member, kind.flatten().and_then(|(_, kind)| section_in(kind))),
             }
-            // A misspelt key is left for `read` too.
-            !member.is_null() || !(is_free || KEYS.split(' ').any(|known| known == key))
+            !member.is_null()
         }),
         _ => {}
     }

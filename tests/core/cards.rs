@@ -269,3 +269,18 @@ fn cards_of_the_python_sdk_for_0_3_verify_and_what_it_leaves_out_cannot_be_chang
         assert_eq!(verify(&card.to_string(), row).unwrap_err().code, code, "{parent}/{name}");
     }
 }
+
+#[test]
+fn no_type_is_implied_for_a_scheme_of_1_0_in_a_card_of_0_3() {
+    let mut card: Value = served(&vectors("cards-0.3.jsonl")[0]).parse().unwrap();
+    card["securitySchemes"] = json!({"a": {"httpAuthSecurityScheme": {"scheme": "bearer"}}});
+    let key = crate::key();
+    let jws = key.sign("JOSE", &Form::Sdk.payload(card.as_object().unwrap()));
+    card["signatures"] =
+        json!([{"protected": jws.split('.').next(), "signature": jws.rsplit('.').next()}]);
+    let row = json!({"jwks": key.public_key().to_jwk()});
+    for (kind, code) in [("http", None), ("mutualTLS", Some(Code::CardUnsignedContent))] {
+        card["securitySchemes"]["a"]["type"] = kind.into();
+        assert_eq!(verify(&card.to_string(), &row).err().map(|finding| finding.code), code);
+    }
+}

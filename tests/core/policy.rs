@@ -62,6 +62,7 @@ fn a_section_left_blank_never_relaxes_a_rule() {
         (json!({"files": {"allow_hosts": null}}), "files.allow_hosts"),
         (json!({"collusion": {"quarantin": null}}), "collusion.quarantin"),
         (json!({"calers": null}), "calers"),
+        (json!({"tokens": {"issuer": null}}), "tokens.issuer"),
         (json!({"agents": {"a": {"cards": {"key": null}}, "b": null}}), "agents.a.cards.key"),
         (json!({"webhooks": []}), "webhooks"),
         (json!({"webhooks": [[], [], [], true]}), "webhooks"),

@@ -36,7 +36,7 @@ pub(super) fn candidates(card: &Card) -> impl Iterator<Item = (Form, Card)> {
     let specification = |keep_unknown, add_required| {
         (Form::Specification, Reading { keep_unknown, add_required }.apply(card))
     };
-    (0..6 + u8::from(is_version_03(card))).map(move |attempt| match attempt {
+    (0..6).map(move |attempt| match attempt {
         0 => specification(true, true),
         1 => (Form::Sdk, sdk_form(card)),
         // §8.4.1 is silent on unknown fields, which servers add after signing for 0.3 clients.
@@ -45,21 +45,20 @@ pub(super) fn candidates(card: &Card) -> impl Iterator<Item = (Form, Card)> {
         3 => specification(true, false),
         4 => specification(false, false),
         // The JS SDK's typed card leaves the schemes out. Trying that lets the refusal say so.
-        5 => {
+        _ => {
             let mut payload = sdk_form(card);
             payload.remove("securitySchemes");
             (Form::Sdk, payload)
         }
-        _ => (Form::Sdk, pruned(version_03::without_defaults(card))),
     })
 }
 
 pub(super) fn sdk_form(card: &Card) -> Card {
-    pruned(Reading { keep_unknown: false, add_required: false }.apply(card))
-}
-
-fn pruned(card: Card) -> Card {
-    match without_empty(&Value::Object(card)) {
+    let known = match is_version_03(card) {
+        true => version_03::without_defaults(card),
+        false => Reading { keep_unknown: false, add_required: false }.apply(card),
+    };
+    match without_empty(&Value::Object(known)) {
         Some(Value::Object(card)) => card,
         _ => Card::new(),
     }

@@ -17,7 +17,7 @@ pub struct Signed {
 pub fn sign(card: &Card, key: &SigningKey, append: bool) -> Result<Signed, &'static str> {
     if is_version_03(card) {
         return Err(
-            "this is a 0.3 card, whose url the SDKs' form would leave unsigned; give it supportedInterfaces",
+            "this is a 0.3 card, whose url the 1.0 SDKs' form would leave unsigned; give it supportedInterfaces",
         );
     }
     let entry = |payload: &[u8], is_partial: bool| {

@@ -40,7 +40,11 @@ pub(super) fn is_implied(
     match name {
         "type" if message.is(&SCHEME) => {
             let mut kinds = SCHEME_TYPES.iter().filter(|(member, _)| parent.contains_key(*member));
-            value == kinds.next().map_or("mutualTLS", |(_, kind)| kind) && kinds.next().is_none()
+            let is_bare = parent.keys().all(|key| key == "type" || key == "description");
+            match (kinds.next(), kinds.next()) {
+                (Some((_, kind)), None) => value == kind,
+                _ => is_bare && value == "mutualTLS",
+            }
         }
         "security" | "additionalInterfaces" => value.as_array().is_some_and(Vec::is_empty),
         _ => message.is(&CARD) && DEFAULTS.iter().any(|&(key, text)| key == name && value == text),

@@ -18,7 +18,8 @@ use std::collections::BTreeMap;
 fn every_vector_gets_its_verdict_from_the_cli_and_through_envoy() {
     let dir = Workdir::default();
     let mut by_keys: BTreeMap<String, Vec<(String, Option<String>)>> = BTreeMap::new();
-    for row in vectors("cards.jsonl").iter().filter(|row| row["expect"] != "either") {
+    let rows = ["cards.jsonl", "cards-0.3.jsonl"].map(vectors).concat();
+    for row in rows.iter().filter(|row| row["expect"] != "either") {
         let (served, keys) = (row["card"].as_str().unwrap(), row["jwks"].to_string());
         let (card, key) = (dir.write("card.json", served), dir.write("keys.json", &keys));
         let outputs = [&[][..], &["--strict"]].map(|mode| {

@@ -212,5 +212,8 @@ fn only_a_sound_token_lifts_the_rule_whatever_the_token_phases_mode() {
         for elsewhere in ["a2a://other/*", "a2a://server/tasks/another"] {
             guarded.refuses(&get(elsewhere), NOT_FOUND, At::Body, &get("a2a://server/*"));
         }
+        let once = token(json!({"sub": "bob", "actions": ["a2a.*", "admin.tasks"], "once": true}));
+        let once = wire.on_task(GetTask, &task).bearer(&once);
+        guarded.refuses(&once, NOT_FOUND, At::Body, &get("a2a://server/*"));
     }
 }
