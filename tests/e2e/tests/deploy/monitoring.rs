@@ -8,7 +8,7 @@ use a2a_defend_e2e::http::{self, Message};
 use a2a_defend_e2e::outside::{CANARY, Outside};
 use a2a_defend_e2e::process::{Process, Workdir, free_address};
 use a2a_defend_e2e::proxy::{LISTENER, bootstrap_with, envoy_command};
-use a2a_defend_e2e::{project, tokens};
+use a2a_defend_e2e::{project, tokens, wait_for};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
@@ -133,7 +133,8 @@ fn the_dashboard_and_alerts_run_on_what_proxies_export() {
     for panel in dashboard["panels"].as_array().unwrap() {
         let expression = panel["targets"][0]["expr"].as_str().unwrap();
         let expression = expression.replace("$instance", ".*").replace("$__rate_interval", "1m");
-        assert!(!query(prometheus, &expression).is_empty(), "{expression}");
+        // A rate needs two scrapes of its job.
+        wait_for(|| query(prometheus, &expression).pop()).expect(&expression);
     }
     // The rules that did not fire name nothing that does not exist either.
     let exported = labels(&query(prometheus, "{__name__=~'a2a_defend.*'}"), "__name__");
