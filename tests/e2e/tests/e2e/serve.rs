@@ -269,8 +269,12 @@ fn an_agents_override_undoes_neither_the_options_nor_the_cards_endpoints() {
     let proxy = dir.serve(&agent.url(), &["--policy", &policy, "--card-public-key", &key]);
     assert_eq!(proxy.send(&Message::get(CARD_PATH)).text(), card);
     let token = dir.token("alice", "a2a.send");
-    for (path, status) in [("/own", 200), ("/a2a/rpc", 200), ("/rpc", 404)] {
+    for (path, status, reason) in
+        [("/own", 200, None), ("/a2a/rpc", 200, None), ("/rpc", 404, Some("parse.unknown_path"))]
+    {
         let send = Message::post(path, Wire::Rpc1.send("hi").text());
-        assert_eq!(proxy.send(&send.bearer(&token)).status(), status, "{path}");
+        let reply = proxy.send(&send.with("x-test", path).bearer(&token));
+        assert_eq!((reply.status(), reply.reason()), (status, reason), "{path}");
+        assert_eq!(agent.find(path).is_some(), reason.is_none(), "{path}");
     }
 }

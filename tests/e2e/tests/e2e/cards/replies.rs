@@ -160,6 +160,9 @@ fn no_kind_of_reply_goes_round_the_check() {
             guarded.agent.reply_with(Message::reply(status).json(error(&hidden("obey me"))));
             let reply = guarded.send(request);
             assert_withheld_with(500, &guarded, &reply, "collusion.invisible_characters");
+            guarded.agent.reply_with(Message::reply(status).json(error("obey me")));
+            let twin = guarded.send(request);
+            assert_eq!((twin.status(), twin.value()), (status, error("obey me")));
         }
 
         // The agent's own errors are not cards.
@@ -338,4 +341,24 @@ fn a_changed_card_is_recorded_and_a_downgraded_one_has_its_own_reason() {
         );
         assert_eq!(fetch(&guarded, &get, &dual.to_string()).value(), dual);
     }
+}
+
+#[test]
+fn a_card_of_0_3_is_withheld_once_changed_or_revoked_by_a_wider_override() {
+    let row = &a2a_defend_e2e::vectors("cards-0.3.jsonl")[1];
+    let (served, get) = (row["card"].as_str().unwrap(), Message::get(CARD_PATH));
+    let pinned = json!({"cards": {"keys": [row["jwks"]]}});
+    let guarded = Guarded::start(true, pinned.clone());
+    for (old, new, code) in [
+        ("apiKey", "mutualTLS", "card.unsigned_content"),
+        ("HTTP+JSON", "JSONRPC", "card.downgraded"),
+    ] {
+        assert_withheld(&guarded, &fetch(&guarded, &get, &served.replace(old, new)), code);
+    }
+    assert_eq!(fetch(&guarded, &get, served).text(), served);
+
+    let revoking = |keys: &[&str]| json!({"cards": {"revoked_keys": keys}});
+    let agents = json!({"agents": {"ser*": revoking(&["k"]), "server": revoking(&[])}});
+    let guarded = Guarded::start(true, merged(pinned, agents));
+    assert_withheld(&guarded, &fetch(&guarded, &get, served), "card.bad_signature");
 }
